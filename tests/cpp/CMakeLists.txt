@@ -1,0 +1,17 @@
+# One test program for each folder here, which mirror the folders of src/.
+
+find_package(GTest QUIET)
+tenfold_require("${GTest_FOUND}" "GoogleTest" libgtest-dev googletest)
+
+add_custom_target(tenfold_tests)
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(tenfold_tests_${folder} EXCLUDE_FROM_ALL ${sources})
+    target_include_directories(tenfold_tests_${folder} PRIVATE .)
+    target_link_libraries(tenfold_tests_${folder} PRIVATE tenfold_internal GTest::gtest_main)
+    add_dependencies(tenfold_tests tenfold_tests_${folder})
+    add_test(NAME ${folder} COMMAND tenfold_tests_${folder})
+  endif()
+endforeach()
