@@ -1,0 +1,53 @@
+// A graph made callable. Both doors, C++ and Python, call through this.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "backend/backend.h"
+#include "graph/control.h"
+#include "tenfold/options.h"
+
+namespace tenfold::runtime {
+
+/// Compiles a variant for the shapes of its first call, and a more general one when they change.
+/// Safe to call from many threads. It takes no lock, so host callbacks cannot deadlock with it.
+class Function {
+ public:
+  /// Throws if the results need a parameter that the graph does not list.
+  Function(ir::Graph graph, Options options);
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  ~Function();
+
+  /// Checks the number, dtypes and shapes of the arguments, which may have any strides.
+  void call(std::span<const ArrayView> arguments, ir::Results& results) const;
+
+  /// The code that `call` runs for dense arguments of these shapes. Their elements are not read.
+  backend::Executable executable(std::span<const ArrayView> arguments) const;
+
+  /// A function of the remaining parameters, for as long as these arguments do not change. Work on
+  /// them is done once, when it compiles.
+  std::unique_ptr<Function> prepare(const std::map<size_t, Array>& fixed) const;
+
+  const ir::Graph& graph() const { return graph_; }
+  const Options& options() const { return options_; }
+  /// How many variants have been compiled.
+  size_t variant_count() const;
+
+ private:
+  struct Variant;
+
+  const Variant& variant_for(std::span<const ArrayView> arguments, bool all_dense) const;
+  void call_strided(std::span<const ArrayView> arguments, ir::Results& results) const;
+
+  ir::Graph graph_;
+  Options options_;
+  /// A list from the oldest variant, the most specialised, to the newest. It only grows.
+  mutable std::atomic<Variant*> variants_{nullptr};
+};
+
+}  // namespace tenfold::runtime

@@ -1,0 +1,26 @@
+#include "support/interrupt.h"
+
+#include <atomic>
+#include <chrono>
+
+namespace tenfold {
+namespace {
+
+std::atomic<void (*)()> installed_hook{nullptr};
+
+}  // namespace
+
+void set_interrupt_hook(void (*hook)()) { installed_hook.store(hook); }
+
+void poll_interrupt() {
+  using Clock = std::chrono::steady_clock;
+  const auto hook = installed_hook.load(std::memory_order_relaxed);
+  if (!hook) return;
+  thread_local Clock::time_point last = Clock::now();
+  const auto now = Clock::now();
+  if (now - last < std::chrono::milliseconds(50)) return;
+  last = now;
+  hook();
+}
+
+}  // namespace tenfold

@@ -1,0 +1,39 @@
+#include "support/memory.h"
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace tenfold {
+
+Memory allocate(size_t bytes) {
+  void* memory = std::aligned_alloc(kAlignment, align_up(std::max<size_t>(bytes, 1)));
+  if (!memory) fail(ErrorKind::Memory, "cannot allocate {} bytes", bytes);
+  return Memory(static_cast<std::byte*>(memory));
+}
+
+size_t bytes_for(DType dtype, std::span<const int64_t> shape) {
+  auto bytes = static_cast<int64_t>(size_of(dtype));
+  bool overflowed = false;
+  bool empty = false;
+  for (const int64_t extent : shape) {
+    if (extent < 0) fail(ErrorKind::Value, "negative extent in shape {}", to_string(shape));
+    overflowed |= __builtin_mul_overflow(bytes, extent, &bytes);
+    empty |= extent == 0;
+  }
+  if (overflowed && !empty) {
+    fail(ErrorKind::Memory, "a {} array of shape {} is too big", name_of(dtype), to_string(shape));
+  }
+  return static_cast<size_t>(bytes);
+}
+
+std::vector<int64_t> dense_strides(std::span<const int64_t> shape, int64_t element_size) {
+  std::vector<int64_t> strides(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    strides[axis] = element_size;
+    __builtin_mul_overflow(element_size, shape[axis], &element_size);
+  }
+  return strides;
+}
+
+}  // namespace tenfold
