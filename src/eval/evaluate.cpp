@@ -5,6 +5,7 @@
 #include "graph/control.h"
 #include "graph/primitives.h"
 #include "graph/scopes.h"
+#include "host/routines.h"
 #include "support/interrupt.h"
 #include "support/text.h"
 
@@ -98,19 +99,22 @@ class Evaluator {
         }
         throw node.payload<Failure>().error(details);
       }
-      case Op::Call: {
-        std::vector<ArrayView> views;
-        for (const Value& input : node.inputs) views.push_back(value_of(input).view());
-        ArrayResults results;
-        node.payload<Routine>().run(views, results);
-        return std::move(results.arrays);
-      }
+      case Op::Call: return run_routine(node.payload<Routine>(), node);
       default: {
+        if (is_tuple(node.op)) return run_routine(*host::routine_for(node), node);
         Arrays inputs;
         for (const Value& input : node.inputs) inputs.push_back(value_of(input));
         return {evaluate_primitive(node, inputs, extents_of(node.type.shape))};
       }
     }
+  }
+
+  Arrays run_routine(const Routine& routine, const Node& node) const {
+    std::vector<ArrayView> views;
+    for (const Value& input : node.inputs) views.push_back(value_of(input).view());
+    ArrayResults results;
+    routine.run(views, results);
+    return std::move(results.arrays);
   }
 
   Arrays run_loop(const Loop& loop, const Scope& body) {

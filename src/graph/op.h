@@ -17,8 +17,8 @@ enum class Role : uint8_t {
 };
 
 // X(enumerator, name, role, number of operands or -1)
-// graph/primitives.h gives the operands and attributes of each; graph/scalar.cpp gives the exact
-// meaning of the basic operations.
+// graph/primitives.h and graph/library.h give the operands and attributes of each; graph/scalar.cpp
+// gives the exact meaning of the basic operations.
 // clang-format off
 #define TENFOLD_OPS(X)                                  \
   X(Parameter, "parameter", Leaf, 0)                    \
@@ -139,6 +139,18 @@ enum class Role : uint8_t {
   X(MatMul, "matmul", Library, 2)                       \
   X(Cholesky, "cholesky", Library, 1)                   \
   X(SolveTriangular, "solve_triangular", Library, 2)    \
+  X(Solve, "solve", Library, 4)                         \
+  X(Inverse, "inverse", Library, 1)                     \
+  X(Expm, "expm", Library, 1)                           \
+  X(Fft, "fft", Library, 1)                             \
+  X(Correlate, "correlate", Library, 2)                 \
+  X(SearchSorted, "searchsorted", Library, 2)           \
+  X(Lu, "lu", Library, 1)                               \
+  X(Qr, "qr", Library, 1)                               \
+  X(Svd, "svd", Library, 1)                             \
+  X(Eigh, "eigh", Library, 1)                           \
+  X(Eig, "eig", Library, 1)                             \
+  X(BatchedCall, "batched_call", Library, -1)           \
                                                         \
   X(Check, "check", Control, -1)                        \
   X(Loop, "loop", Control, -1)                          \
@@ -167,7 +179,10 @@ inline bool is_elementwise(Op op) {
 inline bool is_view(Op op) { return role_of(op) == Role::View; }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Le; }
 /// Nodes of these stand for several values, each of which a `Result` picks.
-constexpr bool is_tuple(Op op) { return op == Op::Loop || op == Op::Branch || op == Op::Call; }
+constexpr bool is_tuple(Op op) {
+  return op == Op::Loop || op == Op::Branch || op == Op::Call ||
+         (op >= Op::Lu && op <= Op::BatchedCall);
+}
 bool is_commutative(Op op);
 
 /// How a new value meets the one already there, in a reduction, an update or a scatter.

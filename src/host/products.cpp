@@ -87,21 +87,24 @@ void substitute(const Matrices<T>& a, const Matrices<T>& x, bool lower, bool uni
 }  // namespace
 
 RoutinePointer matmul_routine(bool a_transposed, bool b_transposed) {
-  return make_routine("matmul", [=](Inputs inputs, ir::Results& results) {
-    const ArrayView &a = inputs[0], &b = inputs[1];
-    const size_t rank = a.shape.size();
-    if (rank > kMaxRank) fail(ErrorKind::Unsupported, "matmul takes up to {} axes", kMaxRank);
-    std::array<int64_t, kMaxRank> extents;
-    std::ranges::copy(a.shape, extents.begin());
-    extents[rank - 2] = a.shape[rank - (a_transposed ? 1 : 2)];
-    extents[rank - 1] = b.shape[rank - (b_transposed ? 2 : 1)];
-    const std::span<const int64_t> shape(extents.data(), rank);
-    void* product = results.allocate(0, a.dtype, shape);
-    if (a.dtype < DType::Float32) return multiply_by_rows(a, b, product);
-    visit_blas_type(a.dtype, [&]<class T>(T) {
-      multiply(Matrices<T>(a), a_transposed, Matrices<T>(b), b_transposed, {product, shape});
-    });
-  });
+  return make_routine(text("matmul {:d} {:d}", a_transposed, b_transposed),
+                      [=](Inputs inputs, ir::Results& results) {
+                        const ArrayView &a = inputs[0], &b = inputs[1];
+                        const size_t rank = a.shape.size();
+                        if (rank > kMaxRank)
+                          fail(ErrorKind::Unsupported, "matmul takes up to {} axes", kMaxRank);
+                        std::array<int64_t, kMaxRank> extents;
+                        std::ranges::copy(a.shape, extents.begin());
+                        extents[rank - 2] = a.shape[rank - (a_transposed ? 1 : 2)];
+                        extents[rank - 1] = b.shape[rank - (b_transposed ? 2 : 1)];
+                        const std::span<const int64_t> shape(extents.data(), rank);
+                        void* product = results.allocate(0, a.dtype, shape);
+                        if (a.dtype < DType::Float32) return multiply_by_rows(a, b, product);
+                        visit_blas_type(a.dtype, [&]<class T>(T) {
+                          multiply(Matrices<T>(a), a_transposed, Matrices<T>(b), b_transposed,
+                                   {product, shape});
+                        });
+                      });
 }
 
 RoutinePointer cholesky_routine() {
@@ -113,14 +116,15 @@ RoutinePointer cholesky_routine() {
 }
 
 RoutinePointer solve_triangular_routine(bool lower, bool unit_diagonal) {
-  return make_routine("solve_triangular", [=](Inputs inputs, ir::Results& results) {
-    const ArrayView &a = inputs[0], &b = inputs[1];
-    void* solution = results.allocate(0, b.dtype, b.shape);
-    b.copy_to(solution);
-    visit_blas_type(a.dtype, [&]<class T>(T) {
-      substitute(Matrices<T>(a), {solution, b.shape}, lower, unit_diagonal);
-    });
-  });
+  return make_routine(text("solve_triangular {:d} {:d}", lower, unit_diagonal),
+                      [=](Inputs inputs, ir::Results& results) {
+                        const ArrayView &a = inputs[0], &b = inputs[1];
+                        void* solution = results.allocate(0, b.dtype, b.shape);
+                        b.copy_to(solution);
+                        visit_blas_type(a.dtype, [&]<class T>(T) {
+                          substitute(Matrices<T>(a), {solution, b.shape}, lower, unit_diagonal);
+                        });
+                      });
 }
 
 }  // namespace tenfold::host
