@@ -1,0 +1,86 @@
+// What the definitions are written with, beyond graph/elementwise.h.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <span>
+
+#include "graph/elementwise.h"
+#include "graph/primitives.h"
+
+namespace tenfold::math {
+
+using ir::Op;
+using ir::Operand;
+using ir::Value;
+using ir::Values;
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Any elementwise operation.
+template <class... Operands>
+Value apply(Op op, const Operands&... operands) {
+  return ir::elementwise(op, {operands...});
+}
+
+/// A constant of the dtype of `x`.
+inline Value like(const Value& x, double number) { return ir::constant(x.dtype(), number); }
+inline bool is_single(const Value& x) { return x.dtype() == DType::Float32; }
+/// One of two numbers, by the precision of `x`.
+inline double by_precision(const Value& x, double for_single, double for_double) {
+  return is_single(x) ? for_single : for_double;
+}
+
+inline Value round_even(const Value& x) { return apply(Op::RoundEven, x); }
+inline Value is_finite(const Value& x) { return abs(x) < kInfinity; }
+inline Value is_infinite(const Value& x) { return eq(abs(x), kInfinity); }
+inline Value is_whole(const Value& x) { return eq(floor(x), x); }
+/// Whether the sign bit is set, which tells -0 from 0.
+inline Value has_sign(const Value& x) { return ir::copysign(1, x) < 0; }
+
+/// The layout of float32 or float64.
+struct Format {
+  explicit Format(const Value& x);
+
+  DType integer;
+  int fraction_bits;
+  int bias;
+  double epsilon;
+  double smallest_normal;
+  double largest;
+};
+
+/// Numbers for each precision. A polynomial's start with its constant term.
+struct Coefficients {
+  std::span<const double> for_single, for_double;
+
+  std::span<const double> of(const Value& x) const {
+    return is_single(x) ? for_single : for_double;
+  }
+};
+
+/// By Horner's rule, in two interleaved chains if it is long.
+Value polynomial(const Value& x, std::span<const double> coefficients);
+inline Value polynomial(const Value& x, const Coefficients& coefficients) {
+  return polynomial(x, coefficients.of(x));
+}
+
+/// `path(arguments)` where `needed` holds, and `usual` elsewhere. The path is compiled out of line,
+/// and skipped when no lane needs it. It may use only its arguments.
+Value rarely(const Value& needed, const Value& usual, const Values& arguments,
+             const std::function<Value(const Values&)>& path);
+
+/// A number in twice the precision: the unevaluated sum of two floats.
+struct Wide {
+  Value high, low;
+
+  Value rounded() const { return high + low; }
+};
+
+/// Exact, if `larger` is zero or has at least the exponent of `smaller`.
+Wide ordered_sum(const Operand& larger, const Operand& smaller);
+Wide exact_sum(const Operand& a, const Operand& b);
+Wide exact_product(const Operand& a, const Operand& b);
+
+}  // namespace tenfold::math
