@@ -60,10 +60,9 @@ Values results_of(const Value& tuple, const std::vector<Type>& types) {
 }
 
 /// Three results, of which those that are not computed are null.
-Values factorise(Op op, const Value& a, int64_t option) {
+Values factorise(Op op, const Value& a, const Axes& ints) {
   require_matrices(op, a, op == Op::Eigh || op == Op::Eig);
-  Values results =
-      results_of(make(op, {DType::Object}, {a}, {{option}}), factor_types(op, a, option));
+  Values results = results_of(make(op, {DType::Object}, {a}, {ints}), factor_types(op, a, ints[0]));
   results.resize(3);
   return results;
 }
@@ -71,27 +70,27 @@ Values factorise(Op op, const Value& a, int64_t option) {
 }  // namespace
 
 Lu lu(const Value& a) {
-  const Values results = factorise(Op::Lu, a, 0);
+  const Values results = factorise(Op::Lu, a, {0});
   return {results[0], results[1], results[2]};
 }
 
 Qr qr(const Value& a, Basis basis) {
-  const Values results = factorise(Op::Qr, a, static_cast<int64_t>(basis));
+  const Values results = factorise(Op::Qr, a, {static_cast<int64_t>(basis)});
   return {results[0], results[1]};
 }
 
 Svd svd(const Value& a, Basis basis) {
-  const Values results = factorise(Op::Svd, a, static_cast<int64_t>(basis));
+  const Values results = factorise(Op::Svd, a, {static_cast<int64_t>(basis)});
   return {results[0], results[1], results[2]};
 }
 
-Eigen eigh(const Value& a, bool with_vectors) {
-  const Values results = factorise(Op::Eigh, a, with_vectors);
+Eigen eigh(const Value& a, bool with_vectors, EighMethod method) {
+  const Values results = factorise(Op::Eigh, a, {with_vectors, method.robust, method.from_upper});
   return {results[0], results[1]};
 }
 
 Eigen eig(const Value& a, bool with_vectors) {
-  const Values results = factorise(Op::Eig, a, with_vectors);
+  const Values results = factorise(Op::Eig, a, {with_vectors});
   return {results[0], results[1]};
 }
 
@@ -130,14 +129,15 @@ Value fft(const Value& x, Transform transform) {
   return make(Op::Fft, type, {x}, {{static_cast<int64_t>(transform)}});
 }
 
-Value correlate(const Value& x, const Value& kernel, int axes) {
+Value correlate(const Value& x, const Value& kernel, int axes, bool full) {
   if (axes != 1 && axes != 2) reject(Op::Correlate, {x, kernel}, "one or two axes");
   require_one_batch(Op::Correlate, x, kernel, axes);
   Type type = x.type();
   for (int axis = x.rank() - axes; axis < x.rank(); ++axis) {
-    type.shape[axis] = x.extent(axis) - kernel.extent(axis) + 1;
+    const Extent reach = kernel.extent(axis) - 1;
+    type.shape[axis] = full ? x.extent(axis) + reach : x.extent(axis) - reach;
   }
-  return make(Op::Correlate, type, {x, kernel}, {{axes}});
+  return make(Op::Correlate, type, {x, kernel}, {{axes, full}});
 }
 
 Value searchsorted(const Value& sorted, const Value& values, bool right) {

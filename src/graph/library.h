@@ -49,9 +49,14 @@ struct Eigen {
   Value values;
   Value vectors;  ///< In columns, of unit length. Null unless asked for.
 };
+/// LAPACK's ways, which differ in the signs of the vectors.
+struct EighMethod {
+  bool robust = false;      ///< `syevr` in place of `syevd`.
+  bool from_upper = false;  ///< LAPACK is given the mirror image, in the upper triangle.
+};
 /// Of a Hermitian matrix, from its lower triangle. The values are real and rising.
-/// ints: with_vectors.
-Eigen eigh(const Value& a, bool with_vectors);
+/// ints: with_vectors, then the method's fields.
+Eigen eigh(const Value& a, bool with_vectors, EighMethod method = {});
 /// The results are complex. ints: with_vectors.
 Eigen eig(const Value& a, bool with_vectors);
 
@@ -77,8 +82,9 @@ enum class Transform : uint8_t {
 Value fft(const Value& x, Transform transform);
 
 /// `result[i] = sum(x[i + j] * kernel[j])`, for i and j over the last `axes` axes, which are 1 or
-/// 2. The kernel must be no longer than x on those. ints: the number of axes.
-Value correlate(const Value& x, const Value& kernel, int axes);
+/// 2. The kernel must be no longer than x on those. With `full`, it may be, and i takes each offset
+/// at which the two overlap, from 1 - the kernel's length. ints: the number of axes, full.
+Value correlate(const Value& x, const Value& kernel, int axes, bool full = false);
 
 /// For (..., n) and (..., m): how many of `sorted` come before each value, or with `right`, do not
 /// come after it. NaN is last. ints: right.
