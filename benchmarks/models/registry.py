@@ -16,6 +16,10 @@ class Entry:
     core: bool  # one of the small set that covers the commonest kinds
     posterior: str | None  # posteriordb's reference posterior, whose parameter names it keeps
 
+    @property
+    def group(self) -> str:
+        return "core" if self.core else ""
+
     def build(self) -> pm.Model:
         with pm.Model() as built:
             self.define(np.random.default_rng(1))

@@ -81,7 +81,7 @@ def hidden_markov(rng: Generator) -> None:
 @model(rows=200)
 def kalman_filter(rng: Generator) -> None:
     """A local linear trend, with its level and slope integrated out."""
-    y = pm.Data("y", real(rng.normal(autoregression(rng, 200, 0.9, 0.1).cumsum(), 0.5)))
+    y = pt.as_tensor(real(rng.normal(autoregression(rng, 200, 0.9, 0.1).cumsum(), 0.5)))
     transition = pt.as_tensor(real([[1, 1], [0, 1]]))
     drift = pt.diag(pm.HalfNormal("drift", 0.5, shape=2) ** 2)
     noise = pm.HalfNormal("noise", 1) ** 2

@@ -1,0 +1,88 @@
+"""Measures one case on one back end, in the calling process."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from pytensor.compile.debug import profiling
+
+from benchmarks.backends import BACKENDS
+from benchmarks.density import build_density, compile_density, reference_values
+from benchmarks.models import MODELS
+from benchmarks.operations import OPERATIONS, Case
+from benchmarks.results import Measurement
+from benchmarks.runner import Job
+from benchmarks.timing import best_call_time, relative_error, watch_memory
+
+_SEED = 7  # NumPy and PyTensor draw the same numbers from one seed
+
+
+def measure_model(blank: Measurement, job: Job) -> Iterator[Measurement]:
+    backend, entry = BACKENDS[job.backend], MODELS[blank.case]
+    density = build_density(entry.build())
+    result = replace(blank, size=entry.rows, group=entry.group)
+
+    peak_memory = watch_memory()
+    rewriting_before = profiling.total_graph_rewrite_time
+    start = time.perf_counter()
+    function = compile_density(density, backend.mode)
+    call = backend.finished_call(function, density.point)
+    call()
+    result.compile = time.perf_counter() - start
+    result.rewrite = profiling.total_graph_rewrite_time - rewriting_before
+    result.nodes = len(function.maker.fgraph.apply_nodes)
+
+    result.call = best_call_time(call, job.seconds)
+    result.memory = peak_memory()
+    function.trust_input = False
+    result.checked_call = best_call_time(call, job.seconds / 4)
+    result.error = relative_error(function(density.point), reference_values(density))
+    yield result
+
+
+def _pytensor_function(case: Case, arrays: list[np.ndarray], mode: str) -> Any:
+    inputs = [pt.tensor(dtype=array.dtype, shape=(None,) * array.ndim) for array in arrays]
+    if case.random:
+        rng = pytensor.shared(np.random.default_rng(_SEED))
+        next_rng, output = case.graph(rng, *inputs)
+        updates = {rng: next_rng}
+    else:
+        output, updates = case.graph(*inputs), {}
+    return pytensor.function(inputs, [output], updates=updates, mode=mode, trust_input=case.trusted)
+
+
+def _numpy_function(case: Case) -> Callable[..., Any]:
+    return partial(case.numpy, np.random.default_rng(_SEED)) if case.random else case.numpy
+
+
+def _numpy_call(case: Case, arrays: list[np.ndarray]) -> Callable[[], Any]:
+    """PyTensor returns arrays of their own, so NumPy must copy its views."""
+    call = partial(_numpy_function(case), *arrays)
+    result = call()
+    if any(np.may_share_memory(result, array) for array in arrays):
+        return lambda: call().copy(order="K")
+    return call
+
+
+def measure_operation(blank: Measurement, job: Job) -> Iterator[Measurement]:
+    backend, case = BACKENDS[job.backend], OPERATIONS[blank.case]
+    for size in (size for size in job.sizes if size <= case.largest):
+        rng = np.random.default_rng(0)
+        arrays = [make(rng, size) for make in case.inputs]
+        result = replace(blank, size=size, group=case.family)
+        if backend.mode:
+            function = _pytensor_function(case, arrays, backend.mode)
+            result.error = relative_error(function(*arrays), [_numpy_function(case)(*arrays)])
+            call = backend.finished_call(function, *arrays)
+        else:
+            call = _numpy_call(case, arrays)
+        result.call = best_call_time(call, job.seconds)
+        yield result
+
+
+SUITES = {"models": measure_model, "operations": measure_operation}
