@@ -39,7 +39,11 @@ def make_parser() -> argparse.ArgumentParser:
         add("--threads", type=positive, default=1, help="for every back end (default: 1)")
         add("--seconds", type=float, default=seconds, help=f"of timing each (default: {seconds})")
         add("--timeout", type=positive, default=600, help="seconds for a case (default: 600)")
-        add("--cache", type=Path, help="keep compiled code here, and so skip compile time and memory")
+        add(
+            "--cache",
+            type=Path,
+            help="keep compiled code here, and so skip compile time and memory",
+        )
         add("--json", type=Path, help="add the measurements to this file, as they arrive")
     operations.add_argument("--sizes", nargs="+", type=positive, help="elements, from 10 upwards")
 

@@ -37,7 +37,9 @@ def _draw_gains(axes: Axes, title: str, gains: list[float | None]) -> None:
 
 
 def write_chart(results: Results, path: Path) -> None:
-    runs = [run for run in compare(results.measurements) if (run.suite, run.threads) == ("models", 1)]
+    runs = [
+        run for run in compare(results.measurements) if (run.suite, run.threads) == ("models", 1)
+    ]
     rows = [row for run in runs for row in run.rows if row.gain("TENFOLD", "call")]
     if not rows:
         raise ValueError("the chart needs models measured on one thread, on TENFOLD and on a peer")

@@ -24,7 +24,11 @@ from benchmarks.runner import Job
 
 def empty_caches(root: Path) -> None:
     """Drops compiled graphs and operations, and keeps the C back end's own run-time modules."""
-    compiled = [*root.glob("numba/*"), *root.glob("xdg/*"), *pytensor.config.compiledir.glob("tmp*")]
+    compiled = [
+        *root.glob("numba/*"),
+        *root.glob("xdg/*"),
+        *pytensor.config.compiledir.glob("tmp*"),
+    ]
     for path in compiled:
         if path.is_dir():
             shutil.rmtree(path)
