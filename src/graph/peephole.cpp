@@ -20,6 +20,12 @@ Value simplify_concat(Draft& draft) {
 Value simplify_update(const Draft& draft) {
   const Value &base = draft.inputs[0], &values = draft.inputs[1];
   const Combine combine = draft.attributes.combine;
+  // A start that is computed may carry the check that makes it valid, which must not be lost.
+  const auto is_computed = [](const Value& start) { return start.op() != Op::Constant; };
+  if (draft.op == Op::Update &&
+      std::any_of(draft.inputs.begin() + 2, draft.inputs.end(), is_computed)) {
+    return {};
+  }
   if (static_size(values.shape()) == 0 || (combine == Combine::Add && is_constant(values, 0))) {
     return base;
   }

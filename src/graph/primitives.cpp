@@ -80,7 +80,9 @@ Value parameter(Type type, std::string name) {
 }
 
 Extent symbolic_extent(std::string name) {
-  return Extent(parameter({DType::Int64}, std::move(name)));
+  // The ints tell it from an integer argument, which may be negative.
+  return Extent(intern(Op::Parameter, {DType::Int64}, {},
+                       {.ints = {0}, .payload = std::make_shared<ParameterName>(std::move(name))}));
 }
 
 std::string ConstantData::describe() const {
