@@ -1,0 +1,65 @@
+#include "ops/creation.h"
+
+#include <algorithm>
+
+#include "graph/elementwise.h"
+#include "graph/print.h"
+#include "ops/broadcasting.h"
+#include "support/text.h"
+
+namespace tenfold::ops {
+namespace {
+
+Value integer_count(const Value& start, const Value& stop, const Value& step) {
+  const Value rises = step > 0;
+  const Value low = ir::select(rises, start, stop), high = ir::select(rises, stop, start);
+  Value distance = high - low;
+  if (!is_nonnegative(low)) {
+    distance = guard(distance, (high <= low) | (distance > 0), {"arange: the range is too long"});
+  }
+  // Bounds that are far apart in the wrong order would wrap around.
+  if (!ir::is_constant(low, 0)) distance = ir::select(high > low, distance, 0);
+  return steps_over(at_least_zero(Extent(distance)), Extent(ir::abs(step))).value();
+}
+
+Value real_count(const Value& start, const Value& stop, const Value& step) {
+  const Value steps = ir::elementwise(ir::Op::Ceil, {(stop - start) / step});
+  return guard(ir::max(ir::cast(steps, DType::Int64), 0), steps < 0x1p63,
+               {"arange: the length is too large or not a number"});
+}
+
+}  // namespace
+
+Value alloc(const Value& x, const Values& lengths) {
+  return broadcast_to(x, checked_shape(lengths, "alloc"), "alloc");
+}
+
+Value arange(const Value& start, const Value& stop, const Value& step, DType dtype) {
+  const Values given{start, stop, step};
+  for (const Value& bound : given) {
+    if (bound.rank() != 0 || bound.dtype() > DType::Float64) {
+      fail(ErrorKind::Type, "arange: needs real scalars, but got {}", to_string(bound.type()));
+    }
+  }
+  const bool whole = std::ranges::none_of(given, is_float, &Value::dtype);
+  const DType wide = whole ? DType::Int64 : DType::Float64;
+  const Value from = ir::cast(start, wide), to = ir::cast(stop, wide);
+  const Value by = guard(ir::cast(step, wide), ir::ne(step, 0), {"arange: the step is zero"});
+  const Value steps = ir::iota(Extent((whole ? integer_count : real_count)(from, to, by)));
+  if (whole) return ir::cast(from + steps * by, dtype);
+  // NumPy takes the spacing from the first two elements, after rounding them to the dtype.
+  const Value first = ir::cast(from, dtype);
+  return first + ir::cast(steps, dtype) * (ir::cast(from + by, dtype) - first);
+}
+
+Value eye(const Value& rows, const Value& columns, const Value& offset, DType dtype) {
+  const Value numbers =
+      diagonal_numbers(checked_extent(rows, "eye"), checked_extent(columns, "eye"));
+  return ir::cast(ir::eq(numbers, as_integer(offset, "eye")), dtype);
+}
+
+Value diagonal_numbers(const Extent& rows, const Extent& columns) {
+  return ir::expand_dims(ir::iota(columns), {0}) - ir::expand_dims(ir::iota(rows), {1});
+}
+
+}  // namespace tenfold::ops
