@@ -105,12 +105,12 @@ def reduction(name: str, maker: Maker, axis: int | None) -> Case:
     return both("reduction", label, [maker], lambda xp, x: getattr(xp, name)(x, axis=axis))
 
 
-def draw(name: str, parameter: Maker, *others: float) -> Case:
+def draw(name: str, parameter: Maker, **others: float) -> Case:
     def graph(rng: Any, first: Any) -> Any:
-        return getattr(pt.random, name)(first, *others, rng=rng, return_next_rng=True)
+        return getattr(pt.random, name)(first, **others, rng=rng, return_next_rng=True)
 
     def numpy(rng: Generator, first: np.ndarray) -> np.ndarray:
-        return getattr(rng, name)(first, *others)
+        return getattr(rng, name)(first, **others)
 
     return Case("random", name, [parameter], graph, numpy, random=True)
 
@@ -174,9 +174,9 @@ CASES = [
     both("linalg", "batched solve", [small_matrices] * 2, lambda xp, a, b: xp.linalg.solve(a, b)),
     both("linalg", "batched inverse", [small_matrices], lambda xp, a: xp.linalg.inv(a)),
     both("linalg", "batched det", [small_matrices], lambda xp, a: xp.linalg.det(a)),
-    draw("normal", vector, 1.0),
-    draw("uniform", fraction, 1.0),
-    draw("gamma", positive, 1.0),
+    draw("normal", vector),
+    draw("uniform", fraction),
+    draw("gamma", positive, scale=1.0),
     draw("poisson", positive),
 ]
 

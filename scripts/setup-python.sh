@@ -24,4 +24,5 @@ fi
 echo "Installing in .venv: Tenfold, PyMC, nutpie, Numba, JAX, MLX and the test and lint tools."
 .venv/bin/uv pip install --python .venv --group dev --editable '.[pymc]' \
   --config-settings-package tenfold:wheel.cmake=false \
+  --config-settings-package tenfold:wheel.py-api=py3 \
   --config-settings-package tenfold:editable.mode=inplace
