@@ -20,6 +20,7 @@ class Density:
     point: np.ndarray  # a position to evaluate them at
 
 
+@pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
 def build_density(model: pm.Model) -> Density:
     """The graph that PyMC's NUTS builds, and a seeded point near the model's initial one."""
     logp = rewrite_pregrad(model.logp())
@@ -40,8 +41,8 @@ def compile_density(density: Density, mode: str | Mode) -> Any:
     return pm.pytensorf.compile([density.position], density.outputs, mode=mode, trust_input=True)
 
 
+@pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
 def reference_values(density: Density) -> list[np.ndarray]:
     """The outputs at the density's point in PyTensor's Python mode, which starts no compiler."""
-    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
-        mode = Mode(linker="py", optimizer="fast_run").excluding("fusion", "inplace")
-        return compile_density(density, mode)(density.point)
+    mode = Mode(linker="py", optimizer="fast_run").excluding("fusion", "inplace")
+    return compile_density(density, mode)(density.point)

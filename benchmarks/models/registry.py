@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pymc as pm
+import pytensor
 
 type Definition = Callable[[np.random.Generator], None]
 
@@ -21,7 +22,8 @@ class Entry:
         return "core" if self.core else ""
 
     def build(self) -> pm.Model:
-        with pm.Model() as built:
+        # Some of PyMC's constructors evaluate small graphs, which would warm Numba up.
+        with pytensor.config.change_flags(mode="FAST_COMPILE"), pm.Model() as built:
             self.define(np.random.default_rng(1))
         return built
 
