@@ -27,8 +27,10 @@ struct MlxOptions {
   /// For types that the device refuses: true narrows them, false throws, and unset runs that work
   /// on MLX's CPU stream.
   std::optional<bool> auto_cast_unsupported;
-  /// "cpu" or "gpu". Empty takes MLX's default.
+  /// "cpu", "gpu", or "cpu-as-gpu" to try a GPU's limits without one. Empty takes MLX's default.
   std::string device;
+  /// The folder that holds MLX's `lib`, such as the `mlx` package of its wheel.
+  std::string installation;
 };
 
 struct CudaOptions {
