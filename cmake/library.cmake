@@ -4,6 +4,10 @@ file(GLOB_RECURSE tenfold_sources CONFIGURE_DEPENDS src/*.cpp)
 # The MLX back end is a module of its own, built once for each MLX release.
 list(FILTER tenfold_sources EXCLUDE REGEX "/src/backend/mlx/module/")
 
+# These run inside calls, and their tiles stay in registers only when fully optimised.
+file(GLOB_RECURSE host_sources src/host/*.cpp)
+set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+
 add_library(tenfold SHARED ${tenfold_sources})
 add_library(tenfold::tenfold ALIAS tenfold)
 target_compile_features(tenfold PUBLIC cxx_std_20)
@@ -11,7 +15,8 @@ target_compile_definitions(tenfold PRIVATE TENFOLD_VERSION="${PROJECT_VERSION}")
 target_include_directories(tenfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:include> PRIVATE src)
 target_include_directories(tenfold SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${FMT_INCLUDE_DIR}
-                                                  ${XXHASH_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
+                                                  ${XXHASH_INCLUDE_DIR} ${BOOST_INCLUDE_DIR}
+                                                  ${HIGHWAY_INCLUDE_DIR})
 target_link_libraries(tenfold PRIVATE ${TENFOLD_LLVM_LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(tenfold PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 if(NOT APPLE)

@@ -104,7 +104,8 @@ Value solve(const Value& a, const Value& b, bool transposed) {
 
 Value inverse(const Value& a) {
   require_matrices(Op::Inverse, a, true);
-  return make(Op::Inverse, a.type(), {a});
+  const Lu parts = lu(a);
+  return make(Op::Inverse, a.type(), {a, parts.factors, parts.permutation});
 }
 
 Value expm(const Value& a) {

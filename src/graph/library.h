@@ -66,7 +66,7 @@ Eigen eig(const Value& a, bool with_vectors);
 /// matrix. All solves with one matrix share its factors, while derivatives go to a and b alone.
 /// inputs: a, b, then the factors and the permutation of `lu(a)`. ints: transposed.
 Value solve(const Value& a, const Value& b, bool transposed = false);
-/// All NaN for a singular matrix.
+/// All NaN for a singular matrix. inputs: a, then its factors and permutation, as for `solve`.
 Value inverse(const Value& a);
 /// The matrix exponential.
 Value expm(const Value& a);
@@ -82,7 +82,8 @@ enum class Transform : uint8_t {
 Value fft(const Value& x, Transform transform);
 
 /// `result[i] = sum(x[i + j] * kernel[j])`, for i and j over the last `axes` axes, which are 1 or
-/// 2. The kernel must be no longer than x on those. With `full`, it may be, and i takes each offset
+/// 2. The dtype is int64 or that of a matrix.
+/// The kernel must be no longer than x on those. With `full`, it may be, and i takes each offset
 /// at which the two overlap, from 1 - the kernel's length. ints: the number of axes, full.
 Value correlate(const Value& x, const Value& kernel, int axes, bool full = false);
 

@@ -140,7 +140,7 @@ enum class Role : uint8_t {
   X(Cholesky, "cholesky", Library, 1)                   \
   X(SolveTriangular, "solve_triangular", Library, 2)    \
   X(Solve, "solve", Library, 4)                         \
-  X(Inverse, "inverse", Library, 1)                     \
+  X(Inverse, "inverse", Library, 3)                     \
   X(Expm, "expm", Library, 1)                           \
   X(Fft, "fft", Library, 1)                             \
   X(Correlate, "correlate", Library, 2)                 \

@@ -48,6 +48,18 @@ void blas(Args... arguments) {
   reinterpret_cast<void (*)(decltype(by_address(arguments))...)>(address)(by_address(arguments)...);
 }
 
+/// As `blas`, for a routine whose name differs for complex types, as "orgqr" and "ungqr" do.
+template <BlasName RealName, BlasName ComplexName, class T, class... Args>
+void blas(Args... arguments) {
+  if constexpr (std::is_floating_point_v<T>) {
+    blas<RealName, T>(arguments...);
+  } else {
+    blas<ComplexName, T>(arguments...);
+  }
+}
+
+#define TENFOLD_BLAS_TYPES(X) X(float) X(double) X(std::complex<float>) X(std::complex<double>)
+
 /// Calls `visit` with a value of the C++ type of `dtype`.
 template <class Visit>
 void visit_blas_type(DType dtype, const Visit& visit) {

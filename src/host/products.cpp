@@ -1,40 +1,21 @@
-// Matrix products, Cholesky and triangular solves.
-#include <algorithm>
+// Matrix products.
 #include <array>
-#include <cmath>
 
 #include "graph/scalar.h"
-#include "host/blas.h"
 #include "host/matrices.h"
-#include "host/routines.h"
+#include "host/solvers.h"
 
 namespace tenfold::host {
 namespace {
 
-using Inputs = std::span<const ArrayView>;
-
-/// NumPy's limit. It keeps a shape on the stack.
-constexpr size_t kMaxRank = 64;
-
-template <class T>
-void multiply(const Matrices<T>& a, bool a_transposed, const Matrices<T>& b, bool b_transposed,
-              const Matrices<T>& c) {
-  const int depth = blas_int(a_transposed ? a.rows : a.columns);
-  for (int64_t i = 0; i < c.count && c.area() > 0; ++i) {
-    if (depth == 0) {
-      std::fill_n(c[i], c.area(), T{});
-      continue;
-    }
-    blas<"gemm", T>(b_transposed ? 'T' : 'N', a_transposed ? 'T' : 'N', blas_int(c.columns),
-                    blas_int(c.rows), depth, T{1}, b[i], blas_int(b.columns), a[i],
-                    blas_int(a.columns), T{0}, c[i], blas_int(c.columns));
-  }
-}
+/// Up to this many multiplications, a call to BLAS costs more than it saves.
+constexpr int64_t kSmallProduct = 16 * 16 * 16;
 
 /// For the types that BLAS lacks. Compiled code makes loops of these, so only the evaluator calls.
-void multiply_by_rows(const ArrayView& a, const ArrayView& b, void* product) {
+void multiply_by_rows(const ArrayView& a, const ArrayView& b, ir::Results& results) {
   const Matrices<char> left(a), right(b);
   const DType dtype = a.dtype;
+  void* product = allocate_stack(results, 0, dtype, left.batch, {left.rows, right.columns});
   const auto size = static_cast<int64_t>(size_of(dtype));
   const Array terms(dtype, {right.columns});
   for (int64_t row = 0; row < left.count * left.rows; ++row) {
@@ -51,80 +32,65 @@ void multiply_by_rows(const ArrayView& a, const ArrayView& b, void* product) {
   }
 }
 
+/// `y = a x`, or `a^T x`, for a stored with these rows and columns.
 template <class T>
-void factorise(const Matrices<T>& a, const Matrices<T>& factor) {
-  const int n = blas_int(a.rows);
-  for (int64_t i = 0; i < a.count && n > 0; ++i) {
-    for (int64_t row = 0; row < n; ++row) {
-      std::copy_n(a[i] + row * n, row + 1, factor[i] + row * n);
-      std::fill_n(factor[i] + row * n + row + 1, n - row - 1, T{});
-    }
-    int info = 0;
-    blas<"potrf", T>('U', n, factor[i], n, &info);
-    if (info != 0) std::fill_n(factor[i], a.area(), T(NAN));
-  }
+void multiply_vector(const T* a, int64_t rows, int64_t columns, bool transposed, const T* x, T* y) {
+  blas<"gemv", T>(transposed ? 'N' : 'T', blas_int(columns), blas_int(rows), T{1}, a,
+                  blas_int(columns), x, 1, T{0}, y, 1);
 }
 
+/// `a a^T` or `a^T a`, of which BLAS computes one triangle.
 template <class T>
-void substitute(const Matrices<T>& a, const Matrices<T>& x, bool lower, bool unit_diagonal) {
-  const int n = blas_int(a.rows);
-  const char triangle = lower ? 'U' : 'L';
-  const char diagonal = unit_diagonal ? 'U' : 'N';
-  for (int64_t i = 0; i < x.count && x.area() > 0; ++i) {
-    bool singular = false;
-    for (int64_t k = 0; k < n && !unit_diagonal; ++k) singular |= a[i][k * n + k] == T{};
-    if (singular) {
-      std::fill_n(x[i], x.area(), T(NAN));
-    } else if (x.columns == 1) {
-      blas<"trsv", T>(triangle, 'T', diagonal, n, a[i], n, x[i], 1);
-    } else {
-      const int columns = blas_int(x.columns);
-      blas<"trsm", T>('R', triangle, 'N', diagonal, columns, n, T{1}, a[i], n, x[i], columns);
-    }
+void multiply_by_own_transpose(const T* a, bool first_transposed, T* product, int n, int k) {
+  blas<"syrk", T>('U', first_transposed ? 'N' : 'T', n, k, T{1}, a, first_transposed ? n : k, T{0},
+                  product, n);
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = i + 1; j < n; ++j) product[i * n + j] = product[j * n + i];
   }
 }
 
 }  // namespace
 
+template <class T>
+void multiply(const T* a, bool a_transposed, const T* b, bool b_transposed, T* product, int64_t m,
+              int64_t k, int64_t n) {
+  if (m * n == 0 || k == 0) return void(std::fill_n(product, m * n, T{}));
+  const int64_t a_stride = a_transposed ? m : k, b_stride = b_transposed ? k : n;
+  if (n == 1) return multiply_vector(a, a_transposed ? k : m, a_stride, a_transposed, b, product);
+  if (m == 1) return multiply_vector(b, b_transposed ? n : k, b_stride, !b_transposed, a, product);
+  if constexpr (kIsReal<T>) {
+    if (m * n <= kSmallProduct / k && !b_transposed) {
+      return matrix_kernels<T>().multiply(Stepped<T>::of(a, a_stride, a_transposed), b, product, m,
+                                          k, n);
+    }
+  }
+  if (a == b && a_transposed != b_transposed && m == n && std::min(n, k) > 128) {
+    return multiply_by_own_transpose(a, a_transposed, product, blas_int(n), blas_int(k));
+  }
+  blas<"gemm", T>(b_transposed ? 'T' : 'N', a_transposed ? 'T' : 'N', blas_int(n), blas_int(m),
+                  blas_int(k), T{1}, b, blas_int(b_stride), a, blas_int(a_stride), T{0}, product,
+                  blas_int(n));
+}
+
+#define TENFOLD_INSTANTIATE(T) \
+  template void multiply(const T*, bool, const T*, bool, T*, int64_t, int64_t, int64_t);
+TENFOLD_BLAS_TYPES(TENFOLD_INSTANTIATE)
+#undef TENFOLD_INSTANTIATE
+
 RoutinePointer matmul_routine(bool a_transposed, bool b_transposed) {
-  return make_routine(text("matmul {:d} {:d}", a_transposed, b_transposed),
-                      [=](Inputs inputs, ir::Results& results) {
-                        const ArrayView &a = inputs[0], &b = inputs[1];
-                        const size_t rank = a.shape.size();
-                        if (rank > kMaxRank)
-                          fail(ErrorKind::Unsupported, "matmul takes up to {} axes", kMaxRank);
-                        std::array<int64_t, kMaxRank> extents;
-                        std::ranges::copy(a.shape, extents.begin());
-                        extents[rank - 2] = a.shape[rank - (a_transposed ? 1 : 2)];
-                        extents[rank - 1] = b.shape[rank - (b_transposed ? 2 : 1)];
-                        const std::span<const int64_t> shape(extents.data(), rank);
-                        void* product = results.allocate(0, a.dtype, shape);
-                        if (a.dtype < DType::Float32) return multiply_by_rows(a, b, product);
-                        visit_blas_type(a.dtype, [&]<class T>(T) {
-                          multiply(Matrices<T>(a), a_transposed, Matrices<T>(b), b_transposed,
-                                   {product, shape});
-                        });
-                      });
-}
-
-RoutinePointer cholesky_routine() {
-  return make_routine("cholesky", [](Inputs inputs, ir::Results& results) {
-    const ArrayView& a = inputs[0];
-    void* factor = results.allocate(0, a.dtype, a.shape);
-    visit_blas_type(a.dtype, [&]<class T>(T) { factorise(Matrices<T>(a), {factor, a.shape}); });
+  const std::string name = text("matmul {:d} {:d}", a_transposed, b_transposed);
+  return make_routine(name, [=](Inputs inputs, ir::Results& results) {
+    if (inputs[0].dtype < DType::Float32) return multiply_by_rows(inputs[0], inputs[1], results);
+    visit_blas_type(inputs[0].dtype, [&]<class T>(T) {
+      const Matrices<T> a(inputs[0]), b(inputs[1]);
+      const int64_t m = a_transposed ? a.columns : a.rows, k = a_transposed ? a.rows : a.columns;
+      const int64_t n = b_transposed ? b.rows : b.columns;
+      const Matrices<T> product = a.allocate(results, 0, {m, n});
+      for (int64_t i = 0; i < a.count; ++i) {
+        multiply(a[i], a_transposed, b[i], b_transposed, product[i], m, k, n);
+      }
+    });
   });
-}
-
-RoutinePointer solve_triangular_routine(bool lower, bool unit_diagonal) {
-  return make_routine(text("solve_triangular {:d} {:d}", lower, unit_diagonal),
-                      [=](Inputs inputs, ir::Results& results) {
-                        const ArrayView &a = inputs[0], &b = inputs[1];
-                        void* solution = results.allocate(0, b.dtype, b.shape);
-                        b.copy_to(solution);
-                        visit_blas_type(a.dtype, [&]<class T>(T) {
-                          substitute(Matrices<T>(a), {solution, b.shape}, lower, unit_diagonal);
-                        });
-                      });
 }
 
 }  // namespace tenfold::host

@@ -1,0 +1,98 @@
+// Shorthand for Highway's vectors. This header is included once for each instruction set.
+#if defined(TENFOLD_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENFOLD_VECTORS_INL
+#undef TENFOLD_VECTORS_INL
+#else
+#define TENFOLD_VECTORS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace tenfold::host::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+constexpr hn::ScalableTag<T> kTag{};
+template <class T>
+constexpr int64_t kLanes = hn::MaxLanes(kTag<T>);
+template <class T>
+using Vector = hn::Vec<hn::ScalableTag<T>>;
+
+constexpr int64_t round_up(int64_t n, int64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+template <class T>
+HWY_INLINE Vector<T> splat(T value) {
+  return hn::Set(kTag<T>, value);
+}
+
+template <class T>
+HWY_INLINE T sum_of_lanes(Vector<T> v) {
+  return hn::GetLane(hn::SumOfLanes(kTag<T>, v));
+}
+
+template <class T>
+HWY_INLINE Vector<T> load(const T* source) {
+  return hn::LoadU(kTag<T>, source);
+}
+
+template <class T>
+HWY_INLINE void store(Vector<T> v, T* target) {
+  hn::StoreU(v, kTag<T>, target);
+}
+
+/// Reads `count` elements at most, and gives zeros for the rest.
+template <class T>
+HWY_INLINE Vector<T> load(const T* source, int64_t count) {
+  if (count >= kLanes<T>) return load(source);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T lanes[kLanes<T>] = {};
+  for (int64_t i = 0; i < count; ++i) lanes[i] = source[i];
+  return load(lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(kTag<T>, std::max<int64_t>(count, 0)), kTag<T>, source);
+#endif
+}
+
+/// Writes `count` elements at most.
+template <class T>
+HWY_INLINE void store(Vector<T> v, T* target, int64_t count) {
+  if (count >= kLanes<T>) return store(v, target);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T lanes[kLanes<T>];
+  store(v, lanes);
+  for (int64_t i = 0; i < count; ++i) target[i] = lanes[i];
+#else
+  hn::BlendedStore(v, hn::FirstN(kTag<T>, std::max<int64_t>(count, 0)), kTag<T>, target);
+#endif
+}
+
+template <class T>
+HWY_INLINE T dot(const T* a, const T* b, int64_t count) {
+  constexpr int kChains = 4;
+  Vector<T> sums[kChains];
+  for (auto& sum : sums) sum = splat(T{});
+  int64_t i = 0;
+  while (i + kChains * kLanes<T> <= count) {
+    for (auto& sum : sums) {
+      sum = hn::MulAdd(load(a + i), load(b + i), sum);
+      i += kLanes<T>;
+    }
+  }
+  Vector<T> total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; i < count; i += kLanes<T>) {
+    total = hn::MulAdd(load(a + i, count - i), load(b + i, count - i), total);
+  }
+  return sum_of_lanes<T>(total);
+}
+
+}  // namespace tenfold::host::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,222 @@
+// Cholesky, LU and the solves that use them. Real matrices that fit in the cache go to our own
+// kernels, and the others to LAPACK, which has threads.
+#include "host/solvers.h"
+
+#include <numeric>
+
+#include "host/matrices.h"
+
+namespace tenfold::host {
+namespace {
+
+constexpr int64_t kLargestKernelSide = 640;
+
+template <class T>
+bool cholesky(const T* a, T* factor, int64_t n) {
+  if constexpr (kIsReal<T>) {
+    if (n <= kLargestKernelSide) return matrix_kernels<T>().cholesky(a, factor, n);
+  }
+  for (int64_t row = 0; row < n; ++row) {
+    std::copy_n(a + row * n, row + 1, factor + row * n);
+    std::fill_n(factor + row * n + row + 1, n - row - 1, T{});
+  }
+  int info = 0;
+  blas<"potrf", T>('U', blas_int(n), factor, blas_int(n), &info);
+  // OpenBLAS takes a NaN for positive. Any NaN reaches the last element.
+  return info == 0 && !std::isnan(std::real(factor[n * n - 1]));
+}
+
+template <class T>
+void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns) {
+  if constexpr (kIsReal<T>) {
+    if (a.n <= kLargestKernelSide || columns == 1) {
+      return matrix_kernels<T>().substitute(a, b, x, columns);
+    }
+  }
+  if (b != x) std::copy_n(b, a.n * columns, x);
+  const bool transposed = a.elements.column_step != 1;
+  const int n = blas_int(a.n), width = blas_int(columns);
+  const char triangle = a.lower != transposed ? 'U' : 'L', diagonal = a.unit_diagonal ? 'U' : 'N';
+  if (columns == 1) {
+    blas<"trsv", T>(triangle, transposed ? 'N' : 'T', diagonal, n, a.elements.data, n, x, 1);
+  } else {
+    blas<"trsm", T>('R', triangle, transposed ? 'T' : 'N', diagonal, width, n, T{1},
+                    a.elements.data, n, x, width);
+  }
+}
+
+template <class T>
+bool has_zero_on_diagonal(const T* a, int64_t n) {
+  for (int64_t k = 0; k < n; ++k) {
+    if (a[k * n + k] == T{}) return true;
+  }
+  return false;
+}
+
+void swap_rows(const int64_t* pivots, int64_t count, int64_t* permutation, int64_t rows) {
+  std::iota(permutation, permutation + rows, 0);
+  for (int64_t i = 0; i < count; ++i) {
+    if (pivots[i] < 0 || pivots[i] >= rows) {
+      fail(ErrorKind::Index, "pivot {} is out of range for {} rows", pivots[i], rows);
+    }
+    std::swap(permutation[i], permutation[pivots[i]]);
+  }
+}
+
+template <class T>
+void lu(const T* a, T* factors, int64_t* pivots, int64_t m, int64_t n) {
+  if (m * n == 0) return;
+  if constexpr (kIsReal<T>) {
+    if (std::max(m, n) <= kLargestKernelSide) {
+      return matrix_kernels<T>().lu(a, factors, pivots, m, n);
+    }
+  }
+  Scratch scratch;
+  T* by_columns = scratch.take<T>(m * n);
+  int* from_one = scratch.take<int>(std::min(m, n));
+  copy_transposed(a, m, n, by_columns);
+  int info = 0;
+  blas<"getrf", T>(blas_int(m), blas_int(n), by_columns, blas_int(m), from_one, &info);
+  copy_transposed(by_columns, n, m, factors);
+  for (int64_t i = 0; i < std::min(m, n); ++i) pivots[i] = from_one[i] - 1;
+}
+
+/// A square matrix, as `a[permutation] = L U`.
+template <class T>
+struct Factorised {
+  /// Applies the inverse of `L U`, or of its transpose.
+  void divide(const T* b, T* x, int64_t columns, bool transposed) const {
+    const auto elements = Stepped<T>::of(factors, n, transposed);
+    substitute<T>({elements, n, true, !transposed}, b, x, columns);
+    substitute<T>({elements, n, false, transposed}, x, x, columns);
+  }
+
+  void solve(const T* b, T* x, int64_t columns, bool transposed) const {
+    if (has_zero_on_diagonal(factors, n)) return void(std::fill_n(x, n * columns, T(NAN)));
+    Scratch scratch;
+    T* permuted = scratch.take<T>(n * columns);
+    if (transposed) divide(b, permuted, columns, true);
+    for (int64_t i = 0; i < n; ++i) {
+      const int64_t here = i * columns, there = permutation[i] * columns;
+      const T* source = transposed ? permuted + here : b + there;
+      T* target = transposed ? x + there : permuted + here;
+      if (columns == 1) {
+        *target = *source;
+      } else {
+        std::copy_n(source, columns, target);
+      }
+    }
+    if (!transposed) divide(permuted, x, columns, false);
+  }
+
+  /// Permutes last, so that the first solve meets the zeros of the identity in a triangle.
+  void invert(T* inverse) const {
+    if (has_zero_on_diagonal(factors, n)) return void(std::fill_n(inverse, n * n, T(NAN)));
+    Scratch scratch;
+    T* unpermuted = scratch.take<T>(n * n);
+    std::fill_n(unpermuted, n * n, T{});
+    for (int64_t i = 0; i < n; ++i) unpermuted[i * n + i] = T{1};
+    divide(unpermuted, unpermuted, n, false);
+    for (int64_t i = 0; i < n; ++i) {
+      for (int64_t j = 0; j < n; ++j) inverse[i * n + permutation[j]] = unpermuted[i * n + j];
+    }
+  }
+
+  const T* factors;
+  const int64_t* permutation;
+  int64_t n;
+};
+
+/// Matrix i of the last two inputs.
+template <class T>
+Factorised<T> factorised(Inputs inputs, int64_t i) {
+  const int64_t n = inputs.back().shape.back();
+  return {static_cast<const T*>(inputs[inputs.size() - 2].data) + i * n * n,
+          static_cast<const int64_t*>(inputs.back().data) + i * n, n};
+}
+
+}  // namespace
+
+template <class T>
+void solve_square(const T* a, T* b, int64_t n) {
+  Scratch scratch;
+  T* factors = scratch.take<T>(n * n);
+  auto* pivots = scratch.take<int64_t>(2 * n);
+  lu(a, factors, pivots, n, n);
+  swap_rows(pivots, n, pivots + n, n);
+  Factorised<T>{factors, pivots + n, n}.solve(b, b, n, false);
+}
+
+#define TENFOLD_INSTANTIATE(T) template void solve_square(const T*, T*, int64_t);
+TENFOLD_BLAS_TYPES(TENFOLD_INSTANTIATE)
+#undef TENFOLD_INSTANTIATE
+
+RoutinePointer cholesky_routine() {
+  return make_matrix_routine("cholesky", [](const auto& a, Inputs, ir::Results& results) {
+    const auto factor = a.allocate_alike(results, 0);
+    for (int64_t i = 0; i < a.count && a.rows > 0; ++i) {
+      if (!cholesky(a[i], factor[i], a.rows)) factor.set_nan(i);
+    }
+  });
+}
+
+RoutinePointer solve_triangular_routine(bool lower, bool unit_diagonal, bool a_transposed) {
+  return make_matrix_routine(
+      text("solve_triangular {:d} {:d} {:d}", lower, unit_diagonal, a_transposed),
+      [=]<class T>(const Matrices<T>& a, Inputs inputs, ir::Results& results) {
+        const Matrices<T> b(inputs[1]), x = b.allocate_alike(results, 0);
+        for (int64_t i = 0; i < x.count && x.area() > 0; ++i) {
+          if (!unit_diagonal && has_zero_on_diagonal(a[i], a.rows)) {
+            x.set_nan(i);
+            continue;
+          }
+          const auto elements = Stepped<T>::of(a[i], a.rows, a_transposed);
+          substitute<T>({elements, a.rows, lower, unit_diagonal}, b[i], x[i], b.columns);
+        }
+      });
+}
+
+RoutinePointer lu_routine() {
+  return make_matrix_routine("lu", [](const auto& a, Inputs, ir::Results& results) {
+    const auto factors = a.allocate_alike(results, 0);
+    const auto pivots = a.template allocate<int64_t>(results, 1, {std::min(a.rows, a.columns)});
+    const auto permutation = a.template allocate<int64_t>(results, 2, {a.rows});
+    for (int64_t i = 0; i < a.count; ++i) {
+      lu(a[i], factors[i], pivots[i], a.rows, a.columns);
+      swap_rows(pivots[i], pivots.rows, permutation[i], a.rows);
+    }
+  });
+}
+
+RoutinePointer permutation_routine() {
+  return make_routine("pivots_to_permutation", [](Inputs inputs, ir::Results& results) {
+    const Matrices<int64_t> pivots(inputs[0], 1);
+    const auto permutation = pivots.allocate(results, 0, {pivots.rows});
+    for (int64_t i = 0; i < pivots.count; ++i) {
+      swap_rows(pivots[i], pivots.rows, permutation[i], pivots.rows);
+    }
+  });
+}
+
+RoutinePointer solve_routine(bool transposed) {
+  return make_matrix_routine(text("solve {:d}", transposed),
+                             [=]<class T>(const Matrices<T>&, Inputs inputs, ir::Results& results) {
+                               const Matrices<T> b(inputs[inputs.size() - 3]),
+                                   x = b.allocate_alike(results, 0);
+                               for (int64_t i = 0; i < x.count && x.area() > 0; ++i) {
+                                 factorised<T>(inputs, i).solve(b[i], x[i], b.columns, transposed);
+                               }
+                             });
+}
+
+RoutinePointer inverse_routine() {
+  return make_matrix_routine(
+      "inverse", []<class T>(const Matrices<T>& a, Inputs inputs, ir::Results& results) {
+        const Matrices<T> inverse = a.allocate_alike(results, 0);
+        for (int64_t i = 0; i < a.count && a.rows > 0; ++i) {
+          factorised<T>(inputs, i).invert(inverse[i]);
+        }
+      });
+}
+
+}  // namespace tenfold::host

@@ -1,0 +1,39 @@
+// Compressed sparse matrices, as the three tensors that hold them.
+#pragma once
+
+#include "ops/extents.h"
+
+namespace tenfold::ops {
+
+/// CSR, or with `by_columns` CSC. A line is a row of the first and a column of the second. Indices
+/// may repeat and be in any order. The functions here trust the structure: see `checked_sparse`.
+struct Sparse {
+  Value data;
+  Value indices;  ///< int32, with the extent of `data`.
+  Value indptr;   ///< int32. Where each line starts, and then where the last one ends.
+  Extent rows;
+  Extent columns;
+  bool by_columns = false;
+
+  const Extent& lines() const { return by_columns ? columns : rows; }
+  const Extent& line_length() const { return by_columns ? rows : columns; }
+  Sparse transposed() const { return {data, indices, indptr, columns, rows, !by_columns}; }
+};
+
+/// The same matrix, from integers of any width and a structure that is checked when the graph runs.
+/// As in SciPy, elements past the end of the last line are dropped.
+Sparse checked_sparse(const Sparse& given);
+/// The elements of a matrix that are not zero.
+Sparse sparse_from_dense(const Value& x, bool by_columns);
+/// The row and the column of each stored element, as int64.
+Values coordinates(const Sparse& a);
+Value to_dense(const Sparse& a);
+
+/// With a dense matrix or vector. Dtypes are promoted.
+Value sparse_product(const Sparse& a, const Value& b);
+/// The elements of `x y^T` at the places of those that `pattern` stores.
+Value sampled_product(const Sparse& pattern, const Value& x, const Value& y);
+/// The elements of `a` at the places of those that `pattern`, of the same format, stores.
+Value resample(const Sparse& pattern, const Sparse& a);
+
+}  // namespace tenfold::ops
