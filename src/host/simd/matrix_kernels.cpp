@@ -397,7 +397,7 @@ void lu(const T* a, T* factors, int64_t* pivots, int64_t m, int64_t n) {
 }  // namespace
 
 template <class T>
-constexpr MatrixKernels<T> kKernels{multiply<T>, cholesky<T>, substitute<T>, lu<T>};
+constexpr MatrixKernels<T> kMatrixKernels{multiply<T>, cholesky<T>, substitute<T>, lu<T>};
 
 }  // namespace tenfold::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -407,7 +407,7 @@ namespace tenfold::host {
 
 template <class T>
 const MatrixKernels<T>& matrix_kernels() {
-  return TENFOLD_BEST_BUILD(kKernels<T>);
+  return TENFOLD_BEST_BUILD(kMatrixKernels<T>);
 }
 template const MatrixKernels<float>& matrix_kernels();
 template const MatrixKernels<double>& matrix_kernels();

@@ -188,7 +188,8 @@ void dot_rows(const T* row, const int32_t* indices, int64_t count, const T* rows
 }  // namespace
 
 template <class T>
-constexpr VectorKernels<T> kKernels{correlate<T>, gather_rows<T>, scatter_row<T>, dot_rows<T>};
+constexpr VectorKernels<T> kVectorKernels{correlate<T>, gather_rows<T>, scatter_row<T>,
+                                          dot_rows<T>};
 
 /// By radix.
 constexpr decltype(&pass<2>) kPasses[] = {nullptr, nullptr, pass<2>, pass<3>,
@@ -207,7 +208,7 @@ void fourier_pass(int radix, int64_t count, int64_t width, const double* twiddle
 
 template <class T>
 const VectorKernels<T>& vector_kernels() {
-  return TENFOLD_BEST_BUILD(kKernels<T>);
+  return TENFOLD_BEST_BUILD(kVectorKernels<T>);
 }
 template const VectorKernels<float>& vector_kernels();
 template const VectorKernels<double>& vector_kernels();
