@@ -77,6 +77,9 @@ std::unique_ptr<Scope> place_in_scopes(std::span<const Value> results) {
     for (const Value& value : values) {
       site->scope->results.push_back(value.node());
       uses[value.node()].push_back(site);
+      for (const Extent& extent : value.shape()) {
+        if (!extent.is_constant()) uses[extent.symbol().node()].push_back(site);
+      }
     }
   };
   const auto open = [&](Site* parent, const Node* owner, std::span<const Value> values) {

@@ -23,6 +23,8 @@ struct Free {
 using Memory = std::unique_ptr<std::byte, Free>;
 
 Memory allocate(size_t bytes);
+/// Large blocks cost nothing until they are touched. Aligned only for the largest element.
+Memory allocate_zeroed(size_t bytes);
 size_t bytes_for(DType dtype, std::span<const int64_t> shape);
 /// Row-major strides, in units of which an element has `element_size`.
 std::vector<int64_t> dense_strides(std::span<const int64_t> shape, int64_t element_size = 1);
