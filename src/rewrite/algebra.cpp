@@ -1,0 +1,30 @@
+#include "rewrite/algebra.h"
+
+#include "graph/traverse.h"
+
+namespace tenfold::rewriting {
+namespace {
+
+using namespace ir;
+
+Value simplify(const Value& x) {
+  if (x->certain_failure || is_complex(x.dtype())) return {};
+  if (is_elementwise(x.op())) return simplify_arithmetic(x);
+  return x.op() == Op::Reduce ? simplify_reduction(x) : simplify_indexing(x);
+}
+
+}  // namespace
+
+Values apply_algebra(const Values& results) {
+  // A rule's result can hold new nodes that other rules match, so passes repeat a few times.
+  constexpr int kMaxPasses = 6;
+  Values current = results;
+  for (int pass = 0; pass < kMaxPasses; ++pass) {
+    Values next = rewrite(current, [](const Value& x, const Node&) { return simplify(x); });
+    if (next == current) break;
+    current = std::move(next);
+  }
+  return current;
+}
+
+}  // namespace tenfold::rewriting

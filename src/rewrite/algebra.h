@@ -1,0 +1,16 @@
+// Algebra that IEEE arithmetic allows. Sums may be reordered and may lose the sign of a zero, but
+// no rule assumes that NaN or infinity is absent.
+#pragma once
+
+#include "graph/node.h"
+
+namespace tenfold::rewriting {
+
+ir::Values apply_algebra(const ir::Values& results);
+
+// The rules, by the kind of node. Each returns a value of the same type, or null.
+ir::Value simplify_arithmetic(const ir::Value& x);
+ir::Value simplify_reduction(const ir::Value& x);
+ir::Value simplify_indexing(const ir::Value& x);
+
+}  // namespace tenfold::rewriting

@@ -1,0 +1,17 @@
+#include "rewrite/pipeline.h"
+
+#include "rewrite/algebra.h"
+#include "rewrite/prune.h"
+
+namespace tenfold::rewriting {
+
+ir::Graph optimise(const ir::Graph& graph, const Folder& folder) {
+  ir::Values results = prune_unused_results(graph.results);
+  // Before the algebra, which reads facts off constants, and after it, which makes new ones.
+  results = fold_constants(results, folder);
+  results = apply_algebra(results);
+  results = fold_constants(results, folder);
+  return {graph.parameters, prune_unused_results(results)};
+}
+
+}  // namespace tenfold::rewriting
