@@ -15,7 +15,8 @@ if(LLVM_FOUND AND LLVM_VERSION_MAJOR LESS 19)
   set(LLVM_FOUND FALSE)
 endif()
 tenfold_require("${LLVM_FOUND}" "LLVM 19 or later" "llvm-19-dev libzstd-dev zlib1g-dev" llvm)
-llvm_map_components_to_libnames(TENFOLD_LLVM_LIBRARIES orcjit scalaropts native)
+llvm_map_components_to_libnames(TENFOLD_LLVM_LIBRARIES orcjit x86codegen x86desc x86info
+                                aarch64codegen aarch64desc aarch64info)
 
 find_path(FMT_INCLUDE_DIR fmt/format.h)
 tenfold_require("${FMT_INCLUDE_DIR}" "fmt" libfmt-dev fmt)

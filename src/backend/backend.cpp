@@ -2,8 +2,12 @@
 
 #include <cstdio>
 
+#include "backend/cpu/cpu.h"
+#include "backend/speculative.h"
 #include "eval/evaluate.h"
 #include "graph/print.h"
+#include "rewrite/pipeline.h"
+#include "rewrite/speculate.h"
 #include "support/text.h"
 
 namespace tenfold::backend {
@@ -27,12 +31,37 @@ class Evaluated : public ir::Routine {
   ir::Graph graph_;
 };
 
+/// The evaluator gets through this much work in about the time that compiling takes.
+constexpr double kLargestEvaluatedWork = 4e6;
+
+/// Constants are folded on the host, whatever the back end.
+ir::Graph optimise(const ir::Graph& graph, const Options& options) {
+  return rewriting::optimise(graph, [&](const ir::Values& values, double work) {
+    if (work <= kLargestEvaluatedWork) return eval::evaluate({{}, values});
+    ir::ArrayResults results;
+    cpu::compile({{}, values}, options.cpu)->run({}, results);
+    return std::move(results.arrays);
+  });
+}
+
+/// For the back ends that fuse loops, which gain from guessing that checks will pass.
+Executable compile_with_guesses(const ir::Graph& graph, const Options& options,
+                                const std::function<Executable(const ir::Graph&)>& generate) {
+  const auto guessing = rewriting::speculate(graph);
+  if (!guessing) return generate(graph);
+  return with_fallback(generate(optimise(*guessing, options)), [=] { return generate(graph); });
+}
+
 }  // namespace
 
-Executable compile(const ir::Graph& graph, const Options& options) {
+Executable compile(const ir::Graph& source, const Options& options) {
+  if (options.backend == Backend::Evaluator) return std::make_shared<Evaluated>(source);
+  const ir::Graph graph = optimise(source, options);
   switch (options.backend) {
     case Backend::Cpu:
-    case Backend::Evaluator: return std::make_shared<Evaluated>(graph);
+      return compile_with_guesses(graph, options, [cpu = options.cpu](const ir::Graph& final) {
+        return cpu::compile(final, cpu);
+      });
     default: fail(ErrorKind::Unsupported, "this back end is not available");
   }
 }

@@ -50,11 +50,13 @@ Value expand_matmul(const Value& x) {
                    length_of(b.extent(rank - 1))};
   std::ranges::sort(sides);
   const int64_t section = sides[0] * sides[1];
-  const bool is_thin = sides[0] <= 1 || section <= kLargestThinSection ||
-                       (section <= kLargestInlinedProduct && section * sides[2] <= kLargestInlinedProduct);
+  const bool is_thin =
+      sides[0] <= 1 || section <= kLargestThinSection ||
+      (section <= kLargestInlinedProduct && section * sides[2] <= kLargestInlinedProduct);
   if (!is_complex(x.dtype()) && (is_thin || x.dtype() < DType::Float32)) {
     const DType dtype = x.dtype() == DType::Float16 ? DType::Float32 : x.dtype();
-    const Value terms = expand_dims(cast(a, dtype), {rank}) * expand_dims(cast(b, dtype), {rank - 2});
+    const Value terms =
+        expand_dims(cast(a, dtype), {rank}) * expand_dims(cast(b, dtype), {rank - 2});
     const Combine sum = dtype == DType::Bool ? Combine::Or : Combine::Add;
     return cast(reshape(reduce(terms, sum, {rank - 1}), x.shape()), x.dtype());
   }
@@ -103,7 +105,8 @@ Value expand_solve(const Value& x, int64_t n) {
 Value expand_cumulate(const Value& x, int axis) {
   Values totals{part(x.input(0), axis, 0)};
   for (int64_t i = 1; i < x.extent(axis).constant(); ++i) {
-    totals.push_back(elementwise(op_of(x->attributes.combine), {totals.back(), part(x.input(0), axis, i)}));
+    totals.push_back(
+        elementwise(op_of(x->attributes.combine), {totals.back(), part(x.input(0), axis, i)}));
   }
   return concat(totals, axis);
 }

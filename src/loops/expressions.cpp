@@ -53,7 +53,8 @@ ExprId ExpressionBuilder::load(Address address) {
 
 /// The few identities that inlining and unrolling expose. Returns `kNone` if none applies.
 ExprId ExpressionBuilder::simplify(Op op, DType dtype, std::vector<ExprId>& operands) {
-  if (is_commutative(op) && (known(operands[0]) || (!known(operands[1]) && operands[0] > operands[1]))) {
+  if (is_commutative(op) &&
+      (known(operands[0]) || (!known(operands[1]) && operands[0] > operands[1]))) {
     std::swap(operands[0], operands[1]);
   }
   const Expr& first = exprs_[operands[0]];
@@ -93,7 +94,8 @@ ExprId ExpressionBuilder::apply(Op op, DType dtype, std::vector<ExprId> operands
   } else if (const ExprId simpler = simplify(op, dtype, operands); simpler != kNone) {
     return simpler;
   }
-  return add({.kind = Expr::Kind::Apply, .dtype = dtype, .op = op, .operands = std::move(operands)});
+  return add(
+      {.kind = Expr::Kind::Apply, .dtype = dtype, .op = op, .operands = std::move(operands)});
 }
 
 ExprId ExpressionBuilder::apply(const ir::Node& node, std::vector<ExprId> operands) {
@@ -110,18 +112,20 @@ ExprId ExpressionBuilder::apply(const ir::Node& node, std::vector<ExprId> operan
       return add({Expr::Kind::Apply, dtype, node.op, number, std::move(operands)});
     }
     case Op::Foreign: {
-      const int64_t number = position_in(
-          program.foreign,
-          std::static_pointer_cast<const ir::ForeignFunction>(node.attributes.payload),
-          [](const auto& a, const auto& b) { return a->call == b->call; });
+      const int64_t number =
+          position_in(program.foreign,
+                      std::static_pointer_cast<const ir::ForeignFunction>(node.attributes.payload),
+                      [](const auto& a, const auto& b) { return a->call == b->call; });
       return add({Expr::Kind::Apply, dtype, node.op, number, std::move(operands)});
     }
     case Op::Iterate: {
       const int64_t state = node.ints()[0];
       if (known(operands[0]) == Scalar{DType::Bool, 0}) return operands[1 + state];
       const int64_t number = number_of(node.payload<ir::IterationStep>());
-      const ExprId all = add({Expr::Kind::Apply, DType::Bool, node.op, number, std::move(operands)});
-      return add({.kind = Expr::Kind::State, .dtype = dtype, .immediate = state, .operands = {all}});
+      const ExprId all =
+          add({Expr::Kind::Apply, DType::Bool, node.op, number, std::move(operands)});
+      return add(
+          {.kind = Expr::Kind::State, .dtype = dtype, .immediate = state, .operands = {all}});
     }
     default: return apply(node.op, dtype, std::move(operands));
   }
@@ -190,7 +194,8 @@ Affine ExpressionBuilder::times(const Affine& affine, ExprId factor) {
   if (const auto value = known(factor)) return affine * value->bits;
   Affine product = Affine{0, {{factor, 1}}} * affine.constant;
   for (const Affine::Term& term : affine.terms) {
-    product = product + Affine{0, {{apply(Op::Mul, DType::Int64, {term.expr, factor}), term.factor}}};
+    product =
+        product + Affine{0, {{apply(Op::Mul, DType::Int64, {term.expr, factor}), term.factor}}};
   }
   return product;
 }

@@ -52,8 +52,8 @@ void KernelBuilder::add(const Write& write) {
                    : !write.indices.empty() ? picked(write.indices, index)
                                             : index;
     for (const int64_t axis : write.reduced) target[axis] = {};
-    kernel_.sinks.push_back(
-        {address({write.target}, write.target->type.shape, target), value, combine, reduces, !write.indices.empty()});
+    kernel_.sinks.push_back({address({write.target}, write.target->type.shape, target), value,
+                             combine, reduces, !write.indices.empty()});
   });
 }
 
@@ -92,14 +92,16 @@ ExprId KernelBuilder::compute(const ir::Node& node, const Index& index) {
     case Op::Check:
     case Op::Broadcast: return element(node.inputs[0], index);
     case Op::Slice: return element(node.inputs[0], within(region_of(node), index));
-    case Op::Gather: return element(node.inputs[0], picked(std::span(node.inputs).subspan(1), index));
+    case Op::Gather:
+      return element(node.inputs[0], picked(std::span(node.inputs).subspan(1), index));
     case Op::Reduce: return fold(node.inputs[0], index, node.ints(), node.attributes.combine);
     case Op::Concat: return element_of_concat(node, index);
     case Op::Transpose:
     case Op::Reshape: {
       const ir::Value& x = node.inputs[0];
-      const ir::Axes sources =
-          node.op == Op::Transpose ? node.ints() : unit_axis_map(x.shape(), node.type.shape).value();
+      const ir::Axes sources = node.op == Op::Transpose
+                                   ? node.ints()
+                                   : unit_axis_map(x.shape(), node.type.shape).value();
       Index moved(x.rank());
       for (size_t axis = 0; axis < sources.size(); ++axis) {
         if (sources[axis] >= 0) moved[sources[axis]] = index[axis];
@@ -172,8 +174,8 @@ ExprId KernelBuilder::fold(const ir::Value& x, Index index, const ir::Axes& axes
   for_each_position(x.shape(), axes, index, [&] {
     ExprId& total = terms[i % chains];
     if (i >= chains && fuses) {
-      total = expressions_.apply(
-          Op::Fma, x.dtype(), {element(x.input(0), index), element(x.input(1), index), total});
+      total = expressions_.apply(Op::Fma, x.dtype(),
+                                 {element(x.input(0), index), element(x.input(1), index), total});
     } else if (i >= chains) {
       total = expressions_.apply(op_of(combine), x.dtype(), {total, terms[i]});
     }

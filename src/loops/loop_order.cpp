@@ -23,8 +23,8 @@ std::vector<const Affine*> offsets_in(const Kernel& kernel) {
 }
 
 bool is_operand(const Kernel& kernel, ExprId id) {
-  return std::ranges::any_of(kernel.exprs,
-                             [&](const Expr& e) { return std::ranges::count(e.operands, id) > 0; }) ||
+  return std::ranges::any_of(
+             kernel.exprs, [&](const Expr& e) { return std::ranges::count(e.operands, id) > 0; }) ||
          std::ranges::count(kernel.sinks, id, &Sink::value) > 0;
 }
 

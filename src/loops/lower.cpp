@@ -24,7 +24,11 @@ constexpr size_t kMaxKernelSize = 2500;
 class Scheduler {
  public:
   Scheduler(Context& context, const ir::Scope& scope, bool repeats, Block& block)
-      : context_(context), scope_(scope), repeats_(repeats), unrolling_(scope, repeats), block_(block) {}
+      : context_(context),
+        scope_(scope),
+        repeats_(repeats),
+        unrolling_(scope, repeats),
+        block_(block) {}
 
   void emit(std::vector<Delivery>& deliveries) {
     plan_ = plan_scope(context_, scope_, unrolling_, deliveries);
@@ -60,7 +64,8 @@ class Scheduler {
   void emit_alone(const Write& write) {
     if (write.source.dtype() == DType::Object) {
       const auto place = context_.places.find(write.source.node());
-      const Cell from = place == context_.places.end() ? cell_of(write.source) : place->second.cell();
+      const Cell from =
+          place == context_.places.end() ? cell_of(write.source) : place->second.cell();
       block_.push_back({CopyObject{from.buffer, write.target->buffer}});
       return;
     }
@@ -105,7 +110,8 @@ class Scheduler {
   }
 
   void push(Kernel kernel) {
-    if (std::ranges::count(kernel.extents, 0, &Count::factor) == 0) block_.push_back({std::move(kernel)});
+    if (std::ranges::count(kernel.extents, 0, &Count::factor) == 0)
+      block_.push_back({std::move(kernel)});
   }
 
   // ---- Kernels
@@ -149,7 +155,8 @@ class Scheduler {
     for (const Write& write : writes) {
       allocate(*write.target);
       const auto adds_to_memory = [&](const Sink& sink) {
-        return sink.address.buffer == write.target->buffer && sink.combine != ir::Combine::Set && !sink.fresh;
+        return sink.address.buffer == write.target->buffer && sink.combine != ir::Combine::Set &&
+               !sink.fresh;
       };
       if (!write.reduced.empty() && std::ranges::any_of(kernel.sinks, adds_to_memory)) {
         const ir::Type& type = write.target->type;
@@ -164,7 +171,8 @@ class Scheduler {
   }
 
   /// The costly values that these writes compute on the way, and that later kernels need too.
-  std::vector<const Node*> worth_keeping(const std::vector<Write>& writes, const ir::Shape& domain) {
+  std::vector<const Node*> worth_keeping(const std::vector<Write>& writes,
+                                         const ir::Shape& domain) {
     // From the latest node to the earliest, so that each is judged after its users.
     std::set<std::pair<size_t, const Node*>, std::greater<>> cone;
     std::unordered_set<const Node*> written;
@@ -219,8 +227,9 @@ class Scheduler {
       Storage* storage = tuple.results[i];
       if (storage) storage->is_unallocated = false;
       const auto size = rank == 0 ? std::optional<int64_t>(1) : std::nullopt;
-      call.results.push_back({storage ? storage->buffer : context_.program.add_temporary(dtype, size),
-                              std::vector<BufferId>(rank, kNone)});
+      call.results.push_back(
+          {storage ? storage->buffer : context_.program.add_temporary(dtype, size),
+           std::vector<BufferId>(rank, kNone)});
     }
     for (const auto& [where, storage] : tuple.extents) {
       call.results[where.first].extents[where.second] = storage->buffer;
@@ -283,7 +292,8 @@ class Scheduler {
     for (const Value& row : graph.stacked) {
       Storage* stack = results[deliveries.size()];
       allocate(*stack, may_stop);
-      deliveries.push_back({row, &context_.storages.emplace_back(Storage{row.type(), stack->buffer, loop.index})});
+      deliveries.push_back(
+          {row, &context_.storages.emplace_back(Storage{row.type(), stack->buffer, loop.index})});
     }
     if (may_stop) deliveries.push_back({graph.stop, context_.new_temporary({DType::Bool})});
 
@@ -295,7 +305,8 @@ class Scheduler {
       const Value next = context_.retained.emplace_back(ir::parameter(delivery.carry->type));
       context_.places[next.node()] = {delivery.destination};
       for (const ir::Extent& extent : next.shape()) {
-        if (const Node* symbol = extent.symbol().node()) inner.plan_.dense[symbol] = plan_.dense.at(symbol);
+        if (const Node* symbol = extent.symbol().node())
+          inner.plan_.dense[symbol] = plan_.dense.at(symbol);
       }
       inner.emit_alone({next, delivery.carry});
     }
@@ -315,7 +326,8 @@ class Scheduler {
   std::vector<Group> groups_;
 };
 
-Storage* external_storage(Context& context, const ir::Type& type, Buffer::Kind kind, size_t position) {
+Storage* external_storage(Context& context, const ir::Type& type, Buffer::Kind kind,
+                          size_t position) {
   Storage* storage = context.new_temporary(type);
   context.program.buffers[storage->buffer].kind = kind;
   context.program.buffers[storage->buffer].position = position;
@@ -350,7 +362,8 @@ Program lower(const ir::Graph& graph, const Target& target) {
   }
   std::vector<Delivery> deliveries;
   for (const Value& result : results) {
-    Storage* storage = external_storage(context, result.type(), Buffer::Kind::Output, deliveries.size());
+    Storage* storage =
+        external_storage(context, result.type(), Buffer::Kind::Output, deliveries.size());
     deliveries.push_back({result, storage});
     if (storage->is_unallocated) continue;
     Allocate& output = program.fixed_outputs.emplace_back(Allocate{storage->buffer});

@@ -42,7 +42,8 @@ class Planner {
 
   Plan plan(std::vector<Delivery>& deliveries) {
     // What follows a certain failure never runs, and its shapes need not even make sense.
-    const auto failure = std::ranges::find_if(nodes_, [](auto n) { return n->certain_failure == n; });
+    const auto failure =
+        std::ranges::find_if(nodes_, [](auto n) { return n->certain_failure == n; });
     const bool fails = failure != nodes_.end();
     if (fails) nodes_ = {nodes_.begin(), failure + 1};
     const size_t first_storage = context_.storages.size();
@@ -99,7 +100,8 @@ class Planner {
   TaskId add_write(Write write, TaskId after = kNone) {
     const TaskId task = add_task({.write = write});
     wait(task, after);
-    wait(task, write.source.dtype() == DType::Object ? dense(write.source) : use_inline(write.source));
+    wait(task,
+         write.source.dtype() == DType::Object ? dense(write.source) : use_inline(write.source));
     wait_for_extents(task, write.source.shape());
     wait_for_extents(task, write.target->type.shape);
     for (const ir::Range& range : write.region) wait_for_extents(task, {range.start});
@@ -184,7 +186,8 @@ class Planner {
   void deliver(Delivery& delivery) {
     const Storage& destination = *delivery.destination;
     Value x = delivery.value;
-    while (facts_of(x) && !destination.is_unallocated && (x.op() == Op::Check || x.op() == Op::Reshape)) {
+    while (facts_of(x) && !destination.is_unallocated &&
+           (x.op() == Op::Check || x.op() == Op::Reshape)) {
       x = x.input(0);
     }
     const Facts* facts = facts_of(x);
@@ -249,7 +252,8 @@ class Planner {
       case Op::Reshape: return !is_true_reshape(node);
       case Op::Gather:
       case Op::Check: return true;
-      default: return is_elementwise(node.op) || is_view(node.op) || role_of(node.op) == ir::Role::Leaf;
+      default:
+        return is_elementwise(node.op) || is_view(node.op) || role_of(node.op) == ir::Role::Leaf;
     }
   }
 
@@ -302,13 +306,15 @@ class Planner {
     if (input > 0 && node.op == Op::Slice) return true;
     if (input == 0 && node.op == Op::Gather) return true;
     const auto is_symbolic = [](const Value& start) { return start.op() != Op::Constant; };
-    if (node.op == Op::Slice && std::any_of(node.inputs.begin() + 1, node.inputs.end(), is_symbolic)) {
+    if (node.op == Op::Slice &&
+        std::any_of(node.inputs.begin() + 1, node.inputs.end(), is_symbolic)) {
       return true;
     }
     if (is_aligned(node, operand, unrolling_)) return false;
     // These visit each element at most once, so only a second user would compute it again.
     const bool visits_once = node.op == Op::Slice || node.op == Op::Transpose;
-    return !visits_once || (facts.cost > kCheap && (facts.users.size() > 1 || is_view(operand.op())));
+    return !visits_once ||
+           (facts.cost > kCheap && (facts.users.size() > 1 || is_view(operand.op())));
   }
 
   void add_inlined(const Node& node) {
@@ -362,7 +368,8 @@ class Planner {
       facts.storage = storage_of_result(node);
       if (facts_of(first)) wait(facts.stored, facts_of(first)->available);
     } else {
-      facts.storage = facts.overwrites_base ? facts_of(first)->storage : context_.new_storage(node.type);
+      facts.storage =
+          facts.overwrites_base ? facts_of(first)->storage : context_.new_storage(node.type);
       for (const TaskId write : add_writes(node)) wait(facts.stored, write);
     }
     plan_.tasks[facts.stored].place = {facts.storage};
@@ -374,7 +381,8 @@ class Planner {
     const Combine combine = node.attributes.combine;
     if (node.op == Op::Reduce) {
       facts.storage->must_start_buffer = true;
-      return {add_write({.source = first, .target = facts.storage, .combine = combine, .reduced = node.ints()})};
+      return {add_write(
+          {.source = first, .target = facts.storage, .combine = combine, .reduced = node.ints()})};
     }
     if (node.op == Op::Concat) {
       std::vector<TaskId> writes;
@@ -434,7 +442,8 @@ class Planner {
     const TaskId task = add_task({.statement = &node});
     for_each_need(node, [&](const Node* needed) { wait_for_checks(task, needed); });
     wait(facts.verified, task);
-    if (node.op != Op::Check || check_kind(node) == ir::CheckKind::Guard) wait(facts.available, task);
+    if (node.op != Op::Check || check_kind(node) == ir::CheckKind::Guard)
+      wait(facts.available, task);
 
     if (node.op == Op::Check || node.op == Op::Call) {
       for (size_t i = node.op == Op::Check ? 1 : 0; i < node.inputs.size(); ++i) {

@@ -106,9 +106,13 @@ class Printer {
 
   void print(const Call& call) {
     const auto show_result = [](const Call::Result& result) {
-      return text("b{}{}", result.buffer, join(result.extents, [](BufferId extent) {
-                    return extent == kNone ? "" : text(" with extent b{}", extent);
-                  }, ""));
+      return text("b{}{}", result.buffer,
+                  join(
+                      result.extents,
+                      [](BufferId extent) {
+                        return extent == kNone ? "" : text(" with extent b{}", extent);
+                      },
+                      ""));
     };
     line("{} = call {}({})", join(call.results, show_result), in_quotes(call.routine->describe()),
          join(call.arguments, [](const Argument& argument) {

@@ -85,8 +85,9 @@ ir::Axes Unrolling::loop_axes(const ir::Shape& shape) const {
     const int64_t length = length_of(shape[axes.front()]);
     copies *= length;
     // An axis that fills a vector by itself is unrolled only beside a much longer one.
-    const bool is_short = length < kMaxStridedCopies ||
-                          (longest >= 8 * length && (!facts.is_pinned || length == kMaxStridedCopies));
+    const bool is_short =
+        length < kMaxStridedCopies ||
+        (longest >= 8 * length && (!facts.is_pinned || length == kMaxStridedCopies));
     if (!is_short || copies > kMaxCopies || copies * facts.cost > kBudget) break;
     axes.erase(axes.begin());
   }

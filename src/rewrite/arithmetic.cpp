@@ -32,11 +32,14 @@ Value simplify_product(Op op, const Value& a, const Value& b) {
   if (is_constant(b, -1)) return -a;
   if (op == Op::Div && is_constant(a, -1)) return -(1 / b);
   if (is_negation(a) && number_in(b)) return elementwise(op, {a.input(0), -b});
-  if (is_negation(a) && a.shape() == elementwise(op, {a, b}).shape()) return -elementwise(op, {a.input(0), b});
-  if (is_negation(b) && b.shape() == elementwise(op, {a, b}).shape()) return -elementwise(op, {a, b.input(0)});
+  if (is_negation(a) && a.shape() == elementwise(op, {a, b}).shape())
+    return -elementwise(op, {a.input(0), b});
+  if (is_negation(b) && b.shape() == elementwise(op, {a, b}).shape())
+    return -elementwise(op, {a, b.input(0)});
   int exponent = 0;
   const auto divisor = number_in(b);
-  if (op == Op::Div && divisor && std::abs(std::frexp(*divisor, &exponent)) == 0.5 && std::abs(exponent) < 14) {
+  if (op == Op::Div && divisor && std::abs(std::frexp(*divisor, &exponent)) == 0.5 &&
+      std::abs(exponent) < 14) {
     return a * (1 / *divisor);
   }
   return {};

@@ -54,7 +54,9 @@ double work_of(const Values& values) {
     const auto size = static_cast<double>(static_size(node->type.shape).value_or(1));
     work += size * (role_of(node->op) == Role::Function ? 50 : 1);
     // The evaluator pays for each node of each step.
-    if (node->op == Op::Loop) work += 1e4 * uniform_value(node->inputs[0]).value_or(Scalar::of(DType::Float64, 1e3)).to_double();
+    if (node->op == Op::Loop)
+      work += 1e4 *
+              uniform_value(node->inputs[0]).value_or(Scalar::of(DType::Float64, 1e3)).to_double();
   }
   return work;
 }

@@ -63,7 +63,8 @@ std::optional<Range> as_range(const Value& indices) {
   const std::span positions(data.data<int64_t>(), count);
   const int64_t step = positions[1] - positions[0];
   const auto breaks = [&](int64_t a, int64_t b) { return b - a != step; };
-  if (step == 0 || std::ranges::adjacent_find(positions, breaks) != positions.end()) return std::nullopt;
+  if (step == 0 || std::ranges::adjacent_find(positions, breaks) != positions.end())
+    return std::nullopt;
   return Range{positions[0], count, step};
 }
 
@@ -80,7 +81,8 @@ bool picks_one_in_each_row(const Value& matrix, std::span<const Value> indices) 
 Value simplify_gather(const Value& x) {
   const Value& source = x.input(0);
   const auto indices = std::span(x->inputs).subspan(1);
-  if (const auto range = as_range(indices[0]); range && indices.size() == 1) return slice(source, 0, *range);
+  if (const auto range = as_range(indices[0]); range && indices.size() == 1)
+    return slice(source, 0, *range);
   if (!picks_one_in_each_row(source, indices)) return {};
   const auto column = [&](int64_t k) { return squeeze(slice(source, 1, {k, 1}), {1}); };
   Value picked = column(0);
@@ -103,7 +105,8 @@ Value simplify_scatter(const Value& x) {
   Values columns;
   for (int64_t k = 0; k < base.extent(1).constant(); ++k) {
     const Value old = squeeze(slice(base, 1, {k, 1}), {1});
-    const Value changed = combine == Combine::Set ? values : elementwise(op_of(combine), {old, values});
+    const Value changed =
+        combine == Combine::Set ? values : elementwise(op_of(combine), {old, values});
     columns.push_back(expand_dims(select(eq(indices[1], int64_constant(k)), changed, old), {1}));
   }
   return concat(columns, 1);

@@ -75,7 +75,8 @@ class Liveness {
       return;
     }
     for_each_dependency(node, [&](const Value& used) { mark(used); });
-    if (is_pick(node) && is_prunable(*node.inputs[0].node())) use(*node.inputs[0].node(), node.ints()[0]);
+    if (is_pick(node) && is_prunable(*node.inputs[0].node()))
+      use(*node.inputs[0].node(), node.ints()[0]);
     if (const auto actions = waiting_.extract(&node)) {
       for (const auto& action : actions.mapped()) action();
     }
@@ -108,7 +109,8 @@ Value pruned(const Value& tuple, const Node& original, Liveness& liveness) {
   Loop loop = Loop::of(*tuple.node());
   keep_if(loop.stacked, [&](int64_t i) { return used.contains(std::ssize(before.carries) + i); });
   keep_if(loop.carries, [&](int64_t i) { return used.contains(i); });
-  keep_if(loop.sequences, [&](int64_t i) { return liveness.is_live(before.sequences[i].variable); });
+  keep_if(loop.sequences,
+          [&](int64_t i) { return liveness.is_live(before.sequences[i].variable); });
   return loop.node();
 }
 

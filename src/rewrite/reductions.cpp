@@ -25,7 +25,9 @@ class Reduction {
       case Op::Reduce: return x_->attributes.combine == combine_ ? merged() : Value();
       case Op::Broadcast: return has_elements ? past_broadcast() : Value();
       case Op::Select: return has_elements && is_invariant(x_.input(0)) ? past_select() : Value();
-      default: return has_elements && combine_ == Combine::Add && is_float(x_.dtype()) ? past_arithmetic() : Value();
+      default:
+        return has_elements && combine_ == Combine::Add && is_float(x_.dtype()) ? past_arithmetic()
+                                                                                : Value();
     }
   }
 
@@ -43,7 +45,9 @@ class Reduction {
   }
 
   /// The same reduction, of an operand of x.
-  Value of(const Value& operand) const { return reduce(broadcast(operand, x_.shape()), combine_, axes_); }
+  Value of(const Value& operand) const {
+    return reduce(broadcast(operand, x_.shape()), combine_, axes_);
+  }
 
   Value past_transpose() const {
     Axes axes;
@@ -53,7 +57,8 @@ class Reduction {
 
   Value past_reshape() const {
     const Value& source = x_.input(0);
-    if (static_size(whole_.shape()) == 1) return reshape(reduce_all(source, combine_), whole_.shape());
+    if (static_size(whole_.shape()) == 1)
+      return reshape(reduce_all(source, combine_), whole_.shape());
     const auto sources = unit_axis_map(source.shape(), x_.shape());
     if (!sources) return {};
     Axes axes;
@@ -81,9 +86,11 @@ class Reduction {
 
   Value past_broadcast() const {
     const Value& source = x_.input(0);
-    if (combine_ == Combine::Mul || combine_ == Combine::Xor || x_.dtype() == DType::Float16) return {};
+    if (combine_ == Combine::Mul || combine_ == Combine::Xor || x_.dtype() == DType::Float16)
+      return {};
     const Value total = reduce(source, combine_, axes_);
-    const int64_t copies = *static_size(reduced_extents(x_)) / *static_size(reduced_extents(source));
+    const int64_t copies =
+        *static_size(reduced_extents(x_)) / *static_size(reduced_extents(source));
     if (combine_ != Combine::Add) return broadcast(total, whole_.shape());
     return broadcast(total * cast(int64_constant(copies), x_.dtype()), whole_.shape());
   }

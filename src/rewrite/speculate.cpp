@@ -31,14 +31,17 @@ std::optional<Graph> speculate(const Graph& graph) {
     if (node->op == Op::Call && !node->payload<Routine>().is_pure()) return std::nullopt;
     if (node->type.dtype == DType::Bool) {
       for (const Value& input : node->inputs) {
-        const bool is_pass = node->op == Op::Reduce && static_size(input.shape()).value_or(kSmallestPass) >= kSmallestPass;
+        const bool is_pass = node->op == Op::Reduce &&
+                             static_size(input.shape()).value_or(kSmallestPass) >= kSmallestPass;
         if (is_pass || needs_pass.contains(input.node())) needs_pass.insert(node);
       }
     }
     if (node->op != Op::Select) continue;
     const Value& condition = node->inputs[0];
     const bool expected = signals_failure(node->inputs[2]);
-    if (condition.rank() > 0 || !condition->free_loops.empty() || expected == signals_failure(node->inputs[1])) continue;
+    if (condition.rank() > 0 || !condition->free_loops.empty() ||
+        expected == signals_failure(node->inputs[1]))
+      continue;
     guesses.emplace(condition.node(), expected);
     saves_pass |= needs_pass.contains(condition.node()) && !node->type.shape.empty();
   }
@@ -52,7 +55,8 @@ std::optional<Graph> speculate(const Graph& graph) {
     all_hold = all_hold & (guess->second ? x : ~x);
     return bool_constant(guess->second);
   });
-  results[0] = check(results[0], all_hold, CheckKind::Assertion, {ErrorKind::Assertion, {"a guess was wrong"}});
+  results[0] = check(results[0], all_hold, CheckKind::Assertion,
+                     {ErrorKind::Assertion, {"a guess was wrong"}});
   return Graph{graph.parameters, results};
 }
 

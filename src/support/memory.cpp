@@ -19,7 +19,9 @@ Memory allocate(size_t bytes) {
   return own(std::aligned_alloc(kAlignment, align_up(std::max<size_t>(bytes, 1))), bytes);
 }
 
-Memory allocate_zeroed(size_t bytes) { return own(std::calloc(std::max<size_t>(bytes, 1), 1), bytes); }
+Memory allocate_zeroed(size_t bytes) {
+  return own(std::calloc(std::max<size_t>(bytes, 1), 1), bytes);
+}
 
 size_t bytes_for(DType dtype, std::span<const int64_t> shape) {
   auto bytes = static_cast<int64_t>(size_of(dtype));

@@ -13,7 +13,8 @@ int default_thread_count();
 
 /// Calls `task(context, i)` for each i below `count`, on up to `threads` threads, this one among
 /// them. If the pool is busy, this thread does it all. The task must not throw.
-void parallel_for(int64_t count, int threads, void (*task)(void* context, int64_t i), void* context);
+void parallel_for(int64_t count, int threads, void (*task)(void* context, int64_t i),
+                  void* context);
 
 /// Below `kThreadSlots`. Live threads have different slots as long as there are enough.
 inline constexpr int kThreadSlots = 64;

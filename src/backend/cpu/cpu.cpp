@@ -1,0 +1,76 @@
+#include "backend/cpu/cpu.h"
+
+#include <array>
+#include <atomic>
+
+#include "backend/cpu/frame.h"
+#include "backend/cpu/jit.h"
+#include "backend/cpu/split.h"
+#include "support/text.h"
+#include "support/thread_pool.h"
+
+namespace tenfold::cpu {
+namespace {
+
+loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
+  loops::Program program = loops::lower(graph, machine.target());
+  split_kernels(program);
+  return program;
+}
+
+class NativeCode : public ir::Routine {
+ public:
+  NativeCode(const ir::Graph& graph, const Machine& machine, int threads)
+      : program_(lower_for(graph, machine)),
+        layout_(program_),
+        machine_(machine),
+        threads_(threads),
+        entry_(load_code(generate_code(program_, layout_, machine))) {}
+  NativeCode(const NativeCode&) = delete;
+  NativeCode& operator=(const NativeCode&) = delete;
+  ~NativeCode() override {
+    for (const IdleFrame& idle : frames_) delete idle.frame.load();
+  }
+
+  std::string describe() const override {
+    if (std::getenv("TENFOLD_SHOW_ASSEMBLY"))
+      return generate_code(program_, layout_, machine_, CodeForm::Assembly);
+    return text("CPU code with {}-bit vectors and a workspace of {} bytes\n{}",
+                machine_.vector_bits, layout_.memory.workspace_bytes, to_string(program_));
+  }
+
+  void run(std::span<const ArrayView> inputs, ir::Results& results) const override {
+    // The frame leaves its slot while in use, so a call from inside a call gets another.
+    struct Lease {
+      std::atomic<Frame*>& slot;
+      Frame* frame;
+      ~Lease() { delete slot.exchange(frame, std::memory_order_acq_rel); }
+    };
+    std::atomic<Frame*>& slot = frames_[thread_slot()].frame;
+    Lease lease{slot, slot.exchange(nullptr, std::memory_order_acquire)};
+    if (!lease.frame) lease.frame = new Frame(program_, layout_, threads_);
+    lease.frame->run(*entry_, inputs, results);
+  }
+
+ private:
+  struct alignas(kAlignment) IdleFrame {
+    std::atomic<Frame*> frame{nullptr};
+  };
+
+  loops::Program program_;
+  Layout layout_;
+  Machine machine_;
+  int threads_;
+  std::shared_ptr<const NativeFunction> entry_;
+  mutable std::array<IdleFrame, kThreadSlots> frames_;
+};
+
+}  // namespace
+
+backend::Executable compile(const ir::Graph& graph, const CpuOptions& options) {
+  return std::make_shared<NativeCode>(
+      graph, Machine::host(options.vector_bits),
+      options.threads > 0 ? options.threads : default_thread_count());
+}
+
+}  // namespace tenfold::cpu

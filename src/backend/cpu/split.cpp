@@ -1,0 +1,201 @@
+#include "backend/cpu/split.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "loops/expressions.h"
+#include "loops/loop_order.h"
+#include "support/memory.h"
+
+namespace tenfold::cpu {
+namespace {
+
+using namespace loops;
+using ir::Combine;
+using ir::Op;
+
+/// The work of a chunk, in instructions on elements: about 20 microseconds.
+constexpr int64_t kChunkWork = 1 << 20;
+constexpr int64_t kMaxChunks = 64;
+/// Adding to the address just added to waits for that store. With this many copies, it need not.
+constexpr int64_t kLaneCopies = 4;
+/// The largest private copy where the number of points is not known.
+constexpr int64_t kLargestBlindCopy = 1024;
+
+ExprId append(Kernel& kernel, Expr expr) {
+  kernel.exprs.push_back(std::move(expr));
+  return static_cast<ExprId>(kernel.exprs.size() - 1);
+}
+
+class Splitter {
+ public:
+  explicit Splitter(Program& program) : shared_{std::move(program), target_} {}
+
+  Program split() {
+    Block body = std::move(shared_.program.body);
+    split(body, false);
+    shared_.program.body = std::move(body);
+    return std::move(shared_.program);
+  }
+
+ private:
+  /// The sinks into one buffer that chunks cannot share.
+  struct Contended {
+    std::vector<Sink*> sinks;
+    int64_t size = 0;
+  };
+
+  void split(Block& block, bool in_loop) {
+    Block result;
+    for (Statement& statement : block) {
+      if (auto* loop = std::get_if<Loop>(&statement.node)) split(loop->body, true);
+      if (auto* branch = std::get_if<Branch>(&statement.node)) {
+        split(branch->if_true, in_loop);
+        split(branch->if_false, in_loop);
+      }
+      Block after;
+      auto* kernel = std::get_if<Kernel>(&statement.node);
+      if (kernel && !kernel->order.empty()) split(*kernel, in_loop, result, after);
+      result.push_back(std::move(statement));
+      std::ranges::move(after, std::back_inserter(result));
+    }
+    block = std::move(result);
+  }
+
+  void split(Kernel& kernel, bool in_loop, Block& before, Block& after) {
+    const auto points = kernel.points();
+    std::map<BufferId, Contended> contended;
+    bool can_share = points || !in_loop;
+    int64_t largest = 1;
+    for (Sink& sink : kernel.sinks) {
+      if (!sink.is_indexed && (axes_of(sink.address.offset, kernel.exprs) >> kernel.order[0] & 1)) {
+        continue;
+      }
+      const auto size = shared_.program.buffers[sink.address.buffer].size;
+      if (!size || sink.combine == Combine::Set) {
+        can_share = false;
+        continue;
+      }
+      contended[sink.address.buffer].sinks.push_back(&sink);
+      largest = std::max(largest, contended[sink.address.buffer].size = *size);
+    }
+    int64_t most_chunks = 1;
+    if (can_share && points) {
+      const int64_t rows = kernel.extents[kernel.order[0]].factor / smallest_chunk(kernel);
+      const int64_t by_work = *points / std::max<int64_t>(kChunkWork / weight_of(kernel), 1);
+      const int64_t limit = std::min({kMaxChunks, rows, by_work, *points / largest / 8});
+      most_chunks = static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(limit, 1)));
+      kernel.chunks = {most_chunks};
+    } else if (can_share && largest <= kLargestBlindCopy) {
+      most_chunks = kMaxChunks;
+      kernel.chunks = count_chunks(kernel, before);
+    }
+    for (const auto& [buffer, group] : contended) {
+      const bool collides = std::ranges::any_of(group.sinks, [&](const Sink* sink) {
+        return sink->is_indexed && std::ranges::any_of(sink->address.offset.terms, [&](auto term) {
+                 const Expr& expr = kernel.exprs[term.expr];
+                 return (expr.axes >> kernel.vector_axis & 1) && expr.kind != Expr::Kind::Axis;
+               });
+      });
+      const bool has_room = points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
+      const int64_t lanes = collides && has_room ? kLaneCopies : 1;
+      if (lanes * most_chunks > 1) privatise(kernel, group, most_chunks, lanes, before, after);
+    }
+  }
+
+  static int64_t smallest_chunk(const Kernel& kernel) {
+    return kernel.order[0] == kernel.vector_axis ? 2 * kChunkAlignment : 1;
+  }
+
+  /// Appends a kernel that works out the number of chunks from the extents.
+  Count count_chunks(const Kernel& kernel, Block& before) {
+    ExpressionBuilder build(shared_);
+    const auto number = [&](int64_t n) { return build.constant({DType::Int64, n}); };
+    const auto apply = [&](Op op, ExprId a, ExprId b) {
+      return build.apply(op, DType::Int64, {a, b});
+    };
+    const auto value_of = [&](const Count& count) {
+      if (count.is_constant()) return number(count.factor);
+      return apply(Op::Mul, build.load({count.symbol.buffer, {count.symbol.offset}}),
+                   number(count.factor));
+    };
+    ExprId work = number(weight_of(kernel));
+    for (const Count& extent : kernel.extents) work = apply(Op::Mul, work, value_of(extent));
+    const ExprId rows =
+        apply(Op::Div, value_of(kernel.extents[kernel.order[0]]), number(smallest_chunk(kernel)));
+    const ExprId wanted = apply(Op::Min, apply(Op::Div, work, number(kChunkWork)), rows);
+    const ExprId chunks = apply(Op::Max, apply(Op::Min, wanted, number(kMaxChunks)), number(1));
+    const BufferId buffer = shared_.program.add_temporary(DType::Int64, 1);
+    before.push_back({Kernel{.exprs = build.exprs(), .sinks = {{{buffer}, chunks}}}});
+    return {1, {buffer}};
+  }
+
+  void privatise(Kernel& kernel, const Contended& group, int64_t most_chunks, int64_t lanes,
+                 Block& before, Block& after) {
+    const Sink original = *group.sinks[0];
+    const DType dtype = shared_.program.buffers[original.address.buffer].dtype;
+    // Whole cache lines, so that threads share none.
+    const auto stride =
+        static_cast<int64_t>(align_up(group.size * size_of(dtype)) / size_of(dtype));
+    const BufferId copies = shared_.program.add_temporary(dtype, most_chunks * lanes * stride);
+    Affine copy;
+    if (most_chunks > 1) {
+      copy.terms.push_back({append(kernel, {Expr::Kind::Chunk, DType::Int64}), lanes * stride});
+    }
+    if (lanes > 1) {
+      const Expr lane{.kind = Expr::Kind::Lane,
+                      .dtype = DType::Int64,
+                      .immediate = lanes,
+                      .axes = uint64_t{1} << kernel.vector_axis};
+      copy.terms.push_back({append(kernel, lane), stride});
+    }
+    for (Sink* sink : group.sinks) {
+      sink->address = {copies, sink->address.offset + copy};
+      sink->fresh = false;
+    }
+
+    const auto add_pass = [&](Block& block, int64_t length, bool merges) {
+      ExpressionBuilder build(shared_);
+      const Affine element{0, {{build.axis(1), 1}}};
+      const Address in_copy{copies, Affine{0, {{build.axis(0), stride}}} + element};
+      const Sink sink =
+          merges ? Sink{{original.address.buffer, element},
+                        build.load(in_copy),
+                        original.combine,
+                        original.fresh}
+                 : Sink{in_copy, build.constant(ir::Scalar::identity(original.combine, dtype))};
+      const Count count{kernel.chunks.factor * lanes, kernel.chunks.symbol};
+      Kernel pass{.extents = {count, {length}},
+                  .order = {1, 0},
+                  .vector_axis = 1,
+                  .exprs = build.exprs(),
+                  .sinks = {sink}};
+      if (!merges) order_loops(pass);
+      block.push_back({std::move(pass)});
+    };
+    add_pass(before, stride, false);
+    add_pass(after, group.size, true);
+  }
+
+  Target target_;
+  Shared shared_;
+};
+
+}  // namespace
+
+int64_t weight_of(const Kernel& kernel) {
+  // Memory is slower than arithmetic, and elements that come one by one are slower still.
+  int64_t weight = 1;
+  for (const Sink& sink : kernel.sinks) weight += sink.is_indexed ? 16 : 4;
+  for (const Expr& expr : kernel.exprs) {
+    if (expr.axes == 0) continue;
+    const bool is_call = expr.op == Op::Iterate || expr.op == Op::Foreign;
+    weight += is_call ? 30 : expr.kind == Expr::Kind::Load ? 4 : 1;
+  }
+  return weight;
+}
+
+void split_kernels(Program& program) { program = Splitter(program).split(); }
+
+}  // namespace tenfold::cpu
