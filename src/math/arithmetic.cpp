@@ -44,10 +44,12 @@ Value scale_in_general(const Value& x, const Value& n) {
   return select(is_finite(n), scaled * power_of_two(left), limit);
 }
 
-}  // namespace
+Value mod_by_remainder(const Value& a, const Value& b) {
+  const Value remainder = apply(Op::Rem, a, b);
+  return select(was_rounded_up(remainder, b), remainder + b, remainder);
+}
 
-Value define_floor_div(const Value& a, const Value& b) {
-  if (is_unsigned(a.dtype())) return a / b;
+Value floor_div_by_remainder(const Value& a, const Value& b) {
   const Value remainder = apply(Op::Rem, a, b);
   const Value excess = cast(was_rounded_up(remainder, b), a.dtype());
   if (is_integer(a.dtype())) return a / b - excess;
@@ -57,11 +59,35 @@ Value define_floor_div(const Value& a, const Value& b) {
   return select(eq(b, 0), a / b, select(eq(near, 0), copysign(0, a / b), quotient));
 }
 
+/// Floored division of floats without `Rem`, which no processor has for vectors.
+struct FloatDivision {
+  FloatDivision(const Value& a, const Value& b) {
+    const Value estimate = floor(a / b);
+    quotient = select(was_rounded_up(fma(-estimate, b, a), b), estimate - 1, estimate);
+    remainder = fma(-quotient, b, a);
+    is_exact = (abs(estimate) < 0.125 / Format(a).epsilon) & is_finite(b);
+  }
+
+  Value quotient, remainder, is_exact;
+};
+
+}  // namespace
+
+Value define_floor_div(const Value& a, const Value& b) {
+  if (is_unsigned(a.dtype())) return a / b;
+  if (is_signed(a.dtype())) return floor_div_by_remainder(a, b);
+  const FloatDivision division(a, b);
+  return rarely(~division.is_exact, division.quotient, {a, b},
+                [](const Values& v) { return floor_div_by_remainder(v[0], v[1]); });
+}
+
 Value define_mod(const Value& a, const Value& b) {
-  const Value remainder = apply(Op::Rem, a, b);
-  if (is_unsigned(a.dtype())) return remainder;
-  const Value floored = select(was_rounded_up(remainder, b), remainder + b, remainder);
-  return is_integer(a.dtype()) ? floored : copysign(floored, b);
+  if (is_unsigned(a.dtype())) return apply(Op::Rem, a, b);
+  if (is_signed(a.dtype())) return mod_by_remainder(a, b);
+  const FloatDivision division(a, b);
+  const Value remainder = rarely(~division.is_exact, division.remainder, {a, b},
+                                 [](const Values& v) { return mod_by_remainder(v[0], v[1]); });
+  return copysign(remainder, b);
 }
 
 Value define_sign(const Value& x) {

@@ -4,14 +4,12 @@
 #include <mutex>
 
 #include "math/arithmetic.h"
+#include "math/elementary.h"
 #include "math/rare/rare.h"
+#include "math/special.h"
 #include "support/text.h"
 
 namespace tenfold::math {
-namespace rare {
-using Pointer = double (*)(const double*);
-Pointer provisional(std::string_view name);
-}  // namespace rare
 namespace {
 
 using namespace ir;
@@ -27,13 +25,17 @@ Value on_host(Op op, ForeignFunction::Pointer function, const Values& operands) 
   return cast(wide, operands[0].dtype());
 }
 
+DType working_dtype(Op op, DType dtype) {
+  if (op == Op::GammaInc || op == Op::GammaIncC || op == Op::BetaInc) return DType::Float64;
+  return dtype == DType::Float16 ? DType::Float32 : dtype;
+}
+
 Value define(Op op, const Values& v) {
   const Value& x = v[0];
   if (op == Op::StopGradient) return x;
-  if (x.dtype() == DType::Float16) {
-    return cast(elementwise(op, cast_all(v, DType::Float32)), x.dtype());
+  if (const DType working = working_dtype(op, x.dtype()); working != x.dtype()) {
+    return cast(elementwise(op, cast_all(v, working)), x.dtype());
   }
-  if (op == Op::Pow && is_integer(x.dtype())) return define_integer_pow(x, v[1]);
   switch (op) {
     case Op::FloorDiv: return define_floor_div(x, v[1]);
     case Op::Mod: return define_mod(x, v[1]);
@@ -42,6 +44,47 @@ Value define(Op op, const Values& v) {
     case Op::Scale: return define_scale(x, v[1]);
     case Op::Exponent: return define_exponent(x);
     case Op::Mantissa: return define_mantissa(x);
+    case Op::Pow: return is_integer(x.dtype()) ? define_integer_pow(x, v[1]) : define_pow(x, v[1]);
+    case Op::Atan2: return define_atan2(x, v[1]);
+    case Op::Exp: return define_exp(x);
+    case Op::Exp2: return define_exp2(x);
+    case Op::Expm1: return define_expm1(x);
+    case Op::Log: return define_log(x);
+    case Op::Log2: return define_log2(x);
+    case Op::Log10: return define_log10(x);
+    case Op::Log1p: return define_log1p(x);
+    case Op::Sin: return define_sin(x);
+    case Op::Cos: return define_cos(x);
+    case Op::Tan: return define_tan(x);
+    case Op::Asin: return define_asin(x);
+    case Op::Acos: return define_acos(x);
+    case Op::Atan: return define_atan(x);
+    case Op::Sinh: return define_sinh(x);
+    case Op::Cosh: return define_cosh(x);
+    case Op::Tanh: return define_tanh(x);
+    case Op::Asinh: return define_asinh(x);
+    case Op::Acosh: return define_acosh(x);
+    case Op::Atanh: return define_atanh(x);
+    case Op::Sigmoid: return define_sigmoid(x);
+    case Op::Softplus: return define_softplus(x);
+    case Op::Log1mexp: return define_log1mexp(x);
+    case Op::Erf: return define_erf(x);
+    case Op::Erfc: return define_erfc(x);
+    case Op::Erfcx: return define_erfcx(x);
+    case Op::Erfinv: return define_erfinv(x);
+    case Op::Erfcinv: return define_erfcinv(x);
+    case Op::NdtriExp: return define_ndtri_exp(x);
+    case Op::Gamma: return define_gamma(x);
+    case Op::Lgamma: return define_lgamma(x);
+    case Op::Digamma: return define_digamma(x);
+    case Op::Trigamma: return define_trigamma(x);
+    case Op::BesselI0: return define_i0(x);
+    case Op::BesselI1: return define_i1(x);
+    case Op::GammaInc: return define_gammainc(x, v[1]);
+    case Op::GammaIncC: return define_gammaincc(x, v[1]);
+    case Op::BetaInc: return define_betainc(x, v[1], v[2]);
+    case Op::BesselJ0: return apply(Op::BesselJ, like(x, 0), x);
+    case Op::BesselJ1: return apply(Op::BesselJ, like(x, 1), x);
     case Op::OwensT: return on_host(op, rare::owens_t, v);
     case Op::Polygamma: return on_host(op, rare::polygamma, v);
     case Op::GammaIncInv: return on_host(op, rare::gammaincinv, v);
@@ -51,7 +94,7 @@ Value define(Op op, const Values& v) {
     case Op::BesselIScaled: return on_host(op, rare::bessel_i_scaled, v);
     case Op::BesselKScaled: return on_host(op, rare::bessel_k_scaled, v);
     case Op::Hyp2F1: return on_host(op, rare::hyp2f1, v);
-    default: return on_host(op, rare::provisional(name_of(op)), v);
+    default: fail(ErrorKind::Internal, "{} has no definition", name_of(op));
   }
 }
 

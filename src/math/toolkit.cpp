@@ -53,4 +53,25 @@ Wide exact_product(const Operand& a, const Operand& b) {
   return {product, fma(a, b, -product)};
 }
 
+Wide sum_of(const Wide& a, const Wide& b) {
+  const Wide sum = exact_sum(a.high, b.high);
+  return exact_sum(sum.high, sum.low + (a.low + b.low));
+}
+
+Wide product_of(const Value& a, const Wide& b) {
+  const Wide product = exact_product(a, b.high);
+  return {product.high, fma(a, b.low, product.low)};
+}
+
+Wide quotient_of(const Wide& a, const Wide& b) {
+  const Value quotient = a.high / b.high;
+  const Value remainder = fma(-quotient, b.low, fma(-quotient, b.high, a.high) + a.low);
+  return {quotient, remainder / b.high};
+}
+
+Wide Precise::like(const Value& x) const {
+  const double head = is_single(x) ? static_cast<float>(high) : high;
+  return {math::like(x, head), math::like(x, high - head + low)};
+}
+
 }  // namespace tenfold::math

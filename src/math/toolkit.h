@@ -32,10 +32,16 @@ inline double by_precision(const Value& x, double for_single, double for_double)
   return is_single(x) ? for_single : for_double;
 }
 
+inline Value expm1(const Value& x) { return apply(Op::Expm1, x); }
+inline Value scale(const Value& x, const Value& n) { return apply(Op::Scale, x, n); }
 inline Value round_even(const Value& x) { return apply(Op::RoundEven, x); }
 inline Value is_finite(const Value& x) { return abs(x) < kInfinity; }
 inline Value is_infinite(const Value& x) { return eq(abs(x), kInfinity); }
 inline Value is_whole(const Value& x) { return eq(floor(x), x); }
+/// Of a whole number.
+inline Value is_odd(const Value& n) { return ~is_whole(n * 0.5); }
+/// -x where the sign bit of `sign` is set, and x elsewhere.
+inline Value times_sign(const Value& x, const Value& sign) { return x * ir::copysign(1, sign); }
 /// Whether the sign bit is set, which tells -0 from 0.
 inline Value has_sign(const Value& x) { return ir::copysign(1, x) < 0; }
 
@@ -66,6 +72,19 @@ inline Value polynomial(const Value& x, const Coefficients& coefficients) {
   return polynomial(x, coefficients.of(x));
 }
 
+/// `x + x^3 P(x^2)`.
+inline Value odd_series(const Value& x, const Coefficients& tail) {
+  return fma(x * x * x, polynomial(x * x, tail), x);
+}
+
+struct Rational {
+  Coefficients numerator, denominator;
+};
+
+inline Value rational(const Value& x, const Rational& ratio) {
+  return polynomial(x, ratio.numerator) / polynomial(x, ratio.denominator);
+}
+
 /// `path(arguments)` where `needed` holds, and `usual` elsewhere. The path is compiled out of line,
 /// and skipped when no lane needs it. It may use only its arguments.
 Value rarely(const Value& needed, const Value& usual, const Values& arguments,
@@ -82,5 +101,16 @@ struct Wide {
 Wide ordered_sum(const Operand& larger, const Operand& smaller);
 Wide exact_sum(const Operand& a, const Operand& b);
 Wide exact_product(const Operand& a, const Operand& b);
+Wide sum_of(const Wide& a, const Wide& b);
+Wide product_of(const Value& a, const Wide& b);
+Wide quotient_of(const Wide& a, const Wide& b);
+
+/// A constant to 106 bits.
+struct Precise {
+  double high, low;
+
+  /// Split anew for the dtype of `x`.
+  Wide like(const Value& x) const;
+};
 
 }  // namespace tenfold::math
