@@ -49,8 +49,8 @@ Value define_gamma(const Value& x) {
 
 Value define_lgamma(const Value& x) {
   const Value y = reflected(x), logarithm = log(y), reciprocal = 1 / y;
-  const Value series = fma(polynomial(reciprocal * reciprocal, kStirling), reciprocal,
-                           std::log(kRootTwoPi) - 0.5);
+  const Value series =
+      fma(polynomial(reciprocal * reciprocal, kStirling), reciprocal, std::log(kRootTwoPi) - 0.5);
   const Value large = fma(y - 0.5, logarithm - 1, series);
   const Value is_below_one = y < 1, small = lgamma1p(select(is_below_one, y, y - 1));
   const Value value =

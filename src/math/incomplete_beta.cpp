@@ -39,8 +39,8 @@ Value log_rising_factorial(const Value& a, const Value& b) {
   const Value excess = iterate(b > 0, {like(a, 0), like(a, 0)}, {a, b}, multiply)[1];
   const Value start = a + kShift, u = 1 / start, v = 1 / (start + b);
   // The divided difference of Stirling's series between u and v, from its Bernoulli numbers.
-  constexpr double kSeries[] = {1. / 156, -691. / 360360, 1. / 1188, -1. / 1680,
-                                1. / 1260, -1. / 360,     1. / 12};
+  constexpr double kSeries[] = {1. / 156,  -691. / 360360, 1. / 1188, -1. / 1680,
+                                1. / 1260, -1. / 360,      1. / 12};
   Value at_u = like(a, 0), slope = at_u;
   for (const double coefficient : kSeries) {
     slope = fma(slope, v * v, at_u * (u + v));
@@ -76,8 +76,8 @@ Value near_mean_of_huge(const Value& a, const Value& b, const Value& shortfall,
 
 /// Where a parameter is 0 or infinite, or x is 0 or 1, all the mass is at one end.
 Value at_edge(const Value& a, const Value& b, const Value& x) {
-  const Value is_defined = (a >= 0) & (b >= 0) & (x >= 0) & (x <= 1) &
-                           (ne(a, b) | ((a > 0) & is_finite(a)));
+  const Value is_defined =
+      (a >= 0) & (b >= 0) & (x >= 0) & (x <= 1) & (ne(a, b) | ((a > 0) & is_finite(a)));
   const Value is_past_mass = eq(x, 1) | ((x > 0) & (a < b));
   return select(is_defined, cast(is_past_mass, x.dtype()), kNan);
 }
@@ -92,8 +92,8 @@ Value define_betainc(const Value& a, const Value& b, const Value& x) {
 
   // x^a y^b / B(a, b) is a b / n times two Poisson terms over a third.
   const PoissonTerm of_a(a, n_x), of_b(b, n_y), of_n(n.high, n);
-  const Wide deviance = sum_of(sum_of(of_a.deviance, of_b.deviance),
-                               {-of_n.deviance.high, -of_n.deviance.low});
+  const Wide deviance =
+      sum_of(sum_of(of_a.deviance, of_b.deviance), {-of_n.deviance.high, -of_n.deviance.low});
   const Value vanishes = ~(deviance.high < 746);
 
   const Value is_above = select(b < 1, y.high * (n.high + 2) < 1, shortfall + 1 < x + x);

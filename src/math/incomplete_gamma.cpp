@@ -71,8 +71,8 @@ Value incomplete_gamma(const Value& a, const Value& x, bool upper) {
                    [](const Values& v) { return upper_for_small(v[0], v[1]); });
   }
   // At the edges, one of a and x is 0 or infinite, and which is larger decides.
-  const Value edge = select((a >= 0) & (x >= 0) & ne(a, x), cast(upper ? x < a : x > a, x.dtype()),
-                            kNan);
+  const Value edge =
+      select((a >= 0) & (x >= 0) & ne(a, x), cast(upper ? x < a : x > a, x.dtype()), kNan);
   return select(is_regular, value, edge);
 }
 
