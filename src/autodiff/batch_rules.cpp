@@ -49,6 +49,7 @@ class Rule {
       case Op::MatMul:
         if (!inputs_[1].is_batched) return with_batch_in_matrix(0);
         [[fallthrough]];
+      case Op::Solve:
       case Op::SolveTriangular:
         if (!inputs_[0].is_batched) return with_batch_in_matrix(1);
         [[fallthrough]];
@@ -148,7 +149,8 @@ class Rule {
     Shape merged = moved.shape();
     merged[axis] = merged[axis] * merged[axis + 1];
     merged.erase(merged.begin() + axis + 1);
-    Values operands{inputs_[0].value, inputs_[1].value};
+    Values operands;
+    for (const Batch& input : inputs_) operands.push_back(input.value);
     operands[operand] = reshape(moved, merged);
 
     Shape shape(type_.shape.begin() + 1, type_.shape.end()), split = shape;

@@ -1,0 +1,117 @@
+#include "autodiff/algebra.h"
+
+#include <algorithm>
+
+#include "graph/control.h"
+#include "graph/elementwise.h"
+
+namespace tenfold::autodiff {
+
+using namespace ir;
+
+Value add(const Value& a, const Value& b) {
+  if (!a || !b) return a ? a : b;
+  if (b.op() == Op::Neg) return a - b.input(0);
+  return a.op() == Op::Neg ? b - a.input(0) : a + b;
+}
+
+Value or_zeros(const Value& x, const Type& type) { return x ? x : zeros(type); }
+
+Value assume_shape(const Value& x, const Shape& shape) { return slice(x, whole(shape)); }
+
+Value sum_to(const Value& x, const Shape& shape) {
+  Axes axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.extent(axis) != 1 && (shape.empty() || shape[axis] == 1)) axes.push_back(axis);
+  }
+  if (axes.empty()) return reshape(x, shape);
+  const auto is_shared = [&](const Value& factor) {
+    return factor.rank() == 0 ||
+           std::ranges::all_of(axes, [&](int64_t axis) { return factor.shape()[axis] == 1; });
+  };
+  // Factors that all terms share come out of the sum.
+  Value terms = x;
+  std::vector<std::pair<Op, Value>> factors;
+  for (;;) {
+    const Op op = terms.op();
+    if (op == Op::Neg) {
+      factors.emplace_back(op, Value());
+      terms = terms.input(0);
+    } else if ((op == Op::Mul || op == Op::Div) && is_shared(terms.input(1))) {
+      factors.emplace_back(op, terms.input(1));
+      terms = terms.input(0);
+    } else if (op == Op::Mul && is_shared(terms.input(0))) {
+      factors.emplace_back(op, terms.input(0));
+      terms = terms.input(1);
+    } else {
+      break;
+    }
+  }
+  Value sum;
+  if (terms.op() == Op::Broadcast && is_shared(terms.input(0))) {
+    Extent count = 1;
+    for (const int64_t axis : axes) count = count * terms.shape()[axis];
+    sum = terms.input(0) * cast(count.value(), x.dtype());
+  } else {
+    sum = reduce(terms, Combine::Add, axes);
+  }
+  for (size_t i = factors.size(); i-- > 0;) {
+    const auto& [op, factor] = factors[i];
+    sum = factor ? elementwise(op, {sum, factor}) : -sum;
+  }
+  return shape.empty() ? reshape(sum, {}) : broadcast(sum, shape);
+}
+
+Value with_guards_of(const Value& guarded, Value x) {
+  for (const Node* node = guarded.node(); node->op == Op::Check || is_view(node->op);
+       node = node->inputs[0].node()) {
+    if (node->op != Op::Check || check_kind(*node) != CheckKind::Guard) continue;
+    Values inputs = node->inputs;
+    inputs[0] = x;
+    x = make(Op::Check, x.type(), std::move(inputs), node->attributes);
+  }
+  return x;
+}
+
+Value conjugate(const Value& x) {
+  if (!is_complex(x.dtype())) return x;
+  return elementwise(Op::Complex, {elementwise(Op::Real, {x}), -elementwise(Op::Imag, {x})});
+}
+
+Value reversed_rows(const Value& x, const Extent& count) {
+  return slice(x, 0, {count - 1, count, -1});
+}
+
+Value pad_end(const Value& x, int axis, const Extent& length) {
+  Type type = x.type();
+  type.shape[axis] = length;
+  return update(zeros(type), whole(x.shape()), x, Combine::Set);
+}
+
+Value take_in_order(const Value& x, const Value& order) {
+  Values indices;
+  for (int axis = 0; axis + 1 < order.rank(); ++axis) {
+    Shape along(order.rank(), 1);
+    along[axis] = order.extent(axis);
+    indices.push_back(broadcast(reshape(iota(order.extent(axis)), along), order.shape()));
+  }
+  indices.push_back(order);
+  return gather(x, indices);
+}
+
+Value transposed(const Value& matrices) {
+  return move_axis(matrices, matrices.rank() - 1, matrices.rank() - 2);
+}
+
+Value depth_below_diagonal(const Value& matrices) {
+  const int rank = matrices.rank();
+  return expand_dims(iota(matrices.extent(rank - 2)), {1}) - iota(matrices.extent(rank - 1));
+}
+
+Value triangle(const Value& matrices, bool lower, bool strict) {
+  const Value depth = depth_below_diagonal(matrices);
+  const double margin = strict ? 1 : 0;
+  return select(lower ? depth >= margin : depth <= -margin, matrices, 0);
+}
+
+}  // namespace tenfold::autodiff

@@ -1,0 +1,34 @@
+// Small builders that the rules share. Matrices lie in the last two axes.
+#pragma once
+
+#include "graph/primitives.h"
+
+namespace tenfold::autodiff {
+
+using ir::Value;
+
+/// Either may be null, for zero.
+Value add(const Value& a, const Value& b);
+Value or_zeros(const Value& x, const ir::Type& type);
+/// `x` under a shape that is known to be the same when it runs.
+Value assume_shape(const Value& x, const ir::Shape& shape);
+/// The transpose of broadcasting from `shape`, which has x's rank or none.
+Value sum_to(const Value& x, const ir::Shape& shape);
+/// `x`, behind the guards that stand before `guarded`. A derivative that takes only its shape from
+/// a value would otherwise run where that shape is wrong.
+Value with_guards_of(const Value& guarded, Value x);
+Value conjugate(const Value& x);
+/// The first `count` rows, last first.
+Value reversed_rows(const Value& x, const ir::Extent& count);
+/// `x` at the start of an axis of `length`, with zeros after it.
+Value pad_end(const Value& x, int axis, const ir::Extent& length);
+/// `x[..., order]`, where the leading axes of `order` are those of x.
+Value take_in_order(const Value& x, const Value& order);
+
+Value transposed(const Value& matrices);
+/// Each element's row less its column, as int64 that broadcasts against the matrices.
+Value depth_below_diagonal(const Value& matrices);
+/// Zero outside one triangle. `strict` leaves out the diagonal.
+Value triangle(const Value& matrices, bool lower, bool strict);
+
+}  // namespace tenfold::autodiff

@@ -1,0 +1,163 @@
+// The tangents of solves and factorisations.
+#include "autodiff/algebra.h"
+#include "autodiff/rules.h"
+#include "graph/elementwise.h"
+#include "graph/library.h"
+
+namespace tenfold::autodiff {
+namespace {
+
+using namespace ir;
+
+int row_axis(const Value& a) { return a.rank() - 2; }
+int column_axis(const Value& a) { return a.rank() - 1; }
+const Extent& rows(const Value& a) { return a.extent(row_axis(a)); }
+const Extent& columns(const Value& a) { return a.extent(column_axis(a)); }
+Value first_rows(const Value& a, const Extent& k) { return slice(a, row_axis(a), {0, k}); }
+Value first_columns(const Value& a, const Extent& k) { return slice(a, column_axis(a), {0, k}); }
+Value as_row(const Value& vectors) { return expand_dims(vectors, {vectors.rank() - 1}); }
+Value as_column(const Value& vectors) { return expand_dims(vectors, {vectors.rank()}); }
+Value adjoint(const Value& a) { return conjugate(transposed(a)); }
+Value on_diagonal(const Value& a) { return eq(depth_below_diagonal(a), 0); }
+
+/// The diagonal of `a^T b`.
+Value column_dots(const Value& a, const Value& b) {
+  return squeeze(reduce(a * b, Combine::Add, {row_axis(a)}), {row_axis(a)});
+}
+
+/// `b u^-1`, for an upper triangle u.
+Value divide_by_upper(const Value& b, const Value& u) {
+  return transposed(solve_triangular(transposed(u), transposed(b), true, false));
+}
+
+/// The Hermitian matrix that a lower triangle stands for.
+Value from_lower(const Value& a) {
+  const Value mirrored = select(depth_below_diagonal(a) >= 0, a, adjoint(a));
+  return is_complex(a.dtype()) ? 0.5 * (mirrored + adjoint(mirrored)) : mirrored;
+}
+
+/// `a[i, j] / (w[j] - w[i])`, and zero on the diagonal.
+Value over_gaps(const Value& a, const Value& w) {
+  const Value is_diagonal = on_diagonal(a);
+  return select(is_diagonal, 0, a / select(is_diagonal, 1, as_row(w) - as_column(w)));
+}
+
+Value solve_tangent(const Node& node, Values inputs, const Value& x, const Values& tangents) {
+  const bool flag = node.ints()[0];
+  Value change = tangents[0];
+  if (node.op == Op::SolveTriangular) {
+    change = triangle(change, flag, node.ints()[1]);
+  } else if (flag) {
+    change = transposed(change);
+  }
+  inputs[1] = add(tangents[1], -matmul(change, x));
+  return make(node.op, x.type(), inputs, node.attributes);
+}
+
+Value cholesky_tangent(const Value& l, const Value& t) {
+  const Value half = solve_triangular(l, from_lower(t), true, false);
+  const Value inner = solve_triangular(l, adjoint(half), true, false);
+  return matmul(l, triangle(select(on_diagonal(inner), 0.5 * inner, inner), true, false));
+}
+
+/// L and U are made square, with ones on the rest of their diagonals.
+Value lu_tangent(const Value& a, const Value& t) {
+  const Lu parts = lu(a);
+  const Extent &m = rows(a), &n = columns(a), &k = parts.pivots.shape().back();
+  Value l = pad_end(first_columns(parts.factors, k), column_axis(a), m);
+  l = select(on_diagonal(l), 1, triangle(l, true, true));
+  Value u = pad_end(first_rows(parts.factors, k), row_axis(a), n);
+  u = select(on_diagonal(u) & (iota(n) >= k.value()), 1, triangle(u, false, false));
+  const Value inner =
+      divide_by_upper(solve_triangular(l, take_in_order(t, parts.permutation), true, true), u);
+  return matmul(l, triangle(inner, true, true)) + matmul(triangle(inner, false, false), u);
+}
+
+/// The vectors that complete a basis are not unique, so only a square factor may be asked to have
+/// them.
+Value as_factor(const Value& tangent, const Value& factor, const char* operation) {
+  return factor ? conform(tangent, factor.shape(), operation) : Value();
+}
+
+Values qr_tangents(const Node& node, const Value& a, const Values& results, const Value& t) {
+  const auto basis = static_cast<Basis>(node.ints()[0]);
+  const Qr parts = qr(a, basis == Basis::None ? Basis::Reduced : basis);
+  const Extent k = min(rows(a), columns(a));
+  const Value q = first_columns(parts.q, k), r = first_rows(parts.r, k);
+  const Value scaled = divide_by_upper(first_columns(t, k), first_columns(r, k));
+  const Value inner = matmul(transposed(q), scaled), below = triangle(inner, true, true);
+  const Value turn = below - transposed(below);
+  const Value dr = triangle(matmul(transposed(q), t) - matmul(turn, r), false, false);
+  return {pad_end(dr, row_axis(a), rows(parts.r)),
+          as_factor(scaled + matmul(q, turn - inner), results[1], "the derivative of a full qr")};
+}
+
+Values svd_tangents(const Node& node, const Value& a, const Values& results, const Value& t) {
+  const auto basis = static_cast<Basis>(node.ints()[0]);
+  const Svd parts = svd(a, basis == Basis::None ? Basis::Reduced : basis);
+  const Value& s = parts.s;
+  const Extent& k = s.shape().back();
+  const Value u = first_columns(parts.u, k), v = transposed(first_rows(parts.vh, k));
+  // The change of `own`, given the change of the matrix that maps `other` onto it.
+  const auto vectors_tangent = [&](const Value& own, const Value& other, const Value& change) {
+    const Value moved = matmul(change, other), inner = matmul(transposed(own), moved);
+    const Value weighted = inner * as_row(s);
+    Value within = matmul(own, over_gaps(weighted + transposed(weighted), s * s));
+    if (rows(own) == k) return within;
+    return within + select(rows(own).value() > k.value(),
+                           (moved - matmul(own, inner)) / as_row(s), 0);
+  };
+  const char* operation = "the derivative of a full svd";
+  return {column_dots(u, matmul(t, v)), as_factor(vectors_tangent(u, v, t), results[1], operation),
+          as_factor(transposed(vectors_tangent(v, u, transposed(t))), results[2], operation)};
+}
+
+Values eigh_tangents(const Value& a, const Value& t) {
+  const auto [w, v] = eigh(a, true);
+  const Value moved = matmul(from_lower(t), v);
+  return {column_dots(v, moved), matmul(v, over_gaps(matmul(transposed(v), moved), w))};
+}
+
+Value eigenvalues_tangent(const Value& a, const Value& t) {
+  const Value v = eig(a, true).vectors;
+  return column_dots(transposed(inverse(v)), matmul(cast(t, v.dtype()), v));
+}
+
+}  // namespace
+
+Value expm_change(const Value& a, const Value& direction) {
+  const Extent& n = rows(a);
+  const Value block = concat({concat({a, direction}, column_axis(a)),
+                              concat({zeros(a.type()), a}, column_axis(a))},
+                             row_axis(a));
+  return slice(first_rows(expm(block), n), column_axis(a), {n, n});
+}
+
+Values library_tangents(const Node& node, const Values& inputs, Values results,
+                        const Values& tangents) {
+  const Value &a = inputs[0], &t = tangents[0];
+  results.resize(3);
+  const Value& y = results[0];
+  if (is_complex(a.dtype()) && (node.op == Op::Qr || node.op == Op::Svd || node.op == Op::Eigh)) {
+    no_derivative(name_of(node.op), "a complex matrix");
+  }
+  switch (node.op) {
+    case Op::Solve:
+    case Op::SolveTriangular: return {solve_tangent(node, inputs, y, tangents)};
+    case Op::Cholesky: return {cholesky_tangent(y, t)};
+    case Op::Inverse: return {-matmul(matmul(y, t), y)};
+    case Op::Expm: return {expm_change(a, t)};
+    case Op::Lu: return {lu_tangent(a, t)};
+    case Op::Qr: return qr_tangents(node, a, results, t);
+    case Op::Svd: return svd_tangents(node, a, results, t);
+    case Op::Eigh: return eigh_tangents(a, t);
+    case Op::Eig:
+      if (results[1]) no_derivative("an eigenvector of a general matrix");
+      return {eigenvalues_tangent(a, t)};
+    default:
+      no_derivative(node.attributes.payload ? node.attributes.payload->describe()
+                                            : std::string(name_of(node.op)));
+  }
+}
+
+}  // namespace tenfold::autodiff
