@@ -64,8 +64,8 @@ Activity::Activity(const Values& outputs, const Values& inputs) : outputs_(outpu
   const auto is_restated = [&](const Node* node) { return contains(node) && needs_restating(*node); };
   if (std::ranges::none_of(order_, is_restated)) return;
   outputs_ = rewrite(outputs, [&](const Value& rebuilt, const Node& original) {
-    return is_restated(&original) && needs_restating(*rebuilt.node()) ? restate(*rebuilt.node())
-                                                                      : Value();
+    if (!is_restated(&original) || !needs_restating(*rebuilt.node())) return Value();
+    return originals_.emplace(restate(*rebuilt.node()), Value(&original)).first->first;
   });
   analyse(inputs);
 }
@@ -95,6 +95,18 @@ void Activity::analyse(const Values& inputs) {
     expect(!results[position], "one type for each result of a tuple");
     results[position] = Value(node);
   }
+}
+
+Values Activity::restored(Values derivatives) const {
+  if (originals_.empty()) return derivatives;
+  Values present;
+  std::ranges::copy_if(derivatives, std::back_inserter(present), &Value::node);
+  present = substitute(present, originals_);
+  auto next = present.begin();
+  for (Value& derivative : derivatives) {
+    if (derivative) derivative = *next++;
+  }
+  return derivatives;
 }
 
 Values Activity::results_of(const Node& node) const {

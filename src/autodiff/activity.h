@@ -21,11 +21,15 @@ class Activity {
   bool contains(const ir::Value& value) const { return contains(value.node()); }
   /// A tuple's active results by position, with null for the others. Any other node is its own.
   ir::Values results_of(const ir::Node& node) const;
+  /// Puts the operations that were restated back, so that derivatives share the original's work.
+  /// Null values stay null.
+  ir::Values restored(ir::Values derivatives) const;
 
  private:
   void analyse(const ir::Values& inputs);
 
   ir::Values outputs_;
+  ir::ValueMap originals_;
   std::vector<const ir::Node*> order_;
   std::unordered_set<const ir::Node*> active_;
   ir::NodeMap<ir::Values> results_;

@@ -32,7 +32,7 @@ class Forward {
     }
     Values tangents;
     for (const Value& output : activity_.outputs()) tangents.push_back(tangent(output));
-    return tangents;
+    return activity_.restored(tangents);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "graph/control.h"
 #include "graph/elementwise.h"
 #include "graph/library.h"
+#include "ops/shapes.h"
 
 namespace tenfold::autodiff {
 namespace {
@@ -19,10 +20,6 @@ Value with_operand(const Node& node, size_t operand, const Value& value) {
   Values inputs = node.inputs;
   inputs[operand] = value;
   return make(node.op, node.type, std::move(inputs), node.attributes);
-}
-
-Value flipped(const Value& x, int axis) {
-  return slice(x, axis, {x.extent(axis) - 1, x.extent(axis), -1});
 }
 
 /// Whether a slice only gives its operand a shape that guards have found equal, as `conform` does.
@@ -86,21 +83,20 @@ Value transpose_fft(const Node& node, const Value& t) {
 }
 
 /// What `t` passes to one factor of a product, given the other.
-Value transpose_product(const Node& node, size_t operand, const Value& t, Value other) {
+Value transpose_product(const Node& node, size_t operand, const Value& t, const Value& other) {
   if (node.op == Op::MatMul) {
     return operand == 0 ? matmul(t, transposed(other)) : matmul(transposed(other), t);
   }
   const int axes = static_cast<int>(node.ints()[0]);
-  const Shape& shape = node.inputs[operand].shape();
-  if (operand == 1) return assume_shape(correlate(other, t, axes), shape);
-  Type padded = t.type();
-  Region middle = whole(t.shape());
-  for (int axis = t.rank() - axes; axis < t.rank(); ++axis) {
-    middle[axis].start = other.extent(axis) - 1;
-    padded.shape[axis] = shape[axis] + middle[axis].start;
-    other = flipped(other, axis);
-  }
-  return assume_shape(correlate(update(zeros(padded), middle, t, Combine::Set), other, axes), shape);
+  const bool full = node.ints()[1];
+  const auto mirrored = [&](Value x) {
+    for (int axis = x.rank() - axes; axis < x.rank(); ++axis) x = ops::flip(x, axis);
+    return x;
+  };
+  const Value part = operand == 0 ? correlate(t, mirrored(other), axes, !full)
+                     : full       ? mirrored(correlate(t, other, axes))
+                                  : correlate(other, t, axes);
+  return assume_shape(part, node.inputs[operand].shape());
 }
 
 /// A factor, less the infinities and NaNs that meet only zeros of `t`.
@@ -148,7 +144,7 @@ Value transpose_alone(const Node& node, size_t operand, const Cotangent& cotange
     case Op::Scatter: return transpose_scatter(node, operand, t);
     case Op::Cumulate: {
       const int axis = static_cast<int>(node.ints()[0]);
-      return flipped(cumulate(flipped(t, axis), Combine::Add, axis), axis);
+      return ops::flip(cumulate(ops::flip(t, axis), Combine::Add, axis), axis);
     }
     case Op::Fft: return transpose_fft(node, t);
     case Op::MatMul:

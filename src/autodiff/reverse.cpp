@@ -68,8 +68,12 @@ class Reverse {
     Totals totals;
     for (size_t i = 0; i < seeds.size(); ++i) seed(totals, activity_.outputs()[i], seeds[i]);
     sweep(*place_in_scopes(activity_.outputs()), totals);
+    Values values;
+    for (const Value& input : inputs_) values.push_back(totals[input].value);
     Cotangents results;
-    for (const Value& input : inputs_) results.push_back(totals[input]);
+    for (const Value& value : activity_.restored(values)) {
+      results.push_back({value, totals[inputs_[results.size()]].is_masked});
+    }
     return results;
   }
 
