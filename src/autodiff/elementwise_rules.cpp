@@ -222,7 +222,8 @@ bool has_slope(const Node& node, size_t operand) {
     case Op::Sign:
     case Op::Exponent: return false;
     case Op::CopySign:
-    case Op::Scale: return operand == 0;
+    case Op::Scale:
+    case Op::Inverse: return operand == 0;
     case Op::Solve: return operand < 2;
     default: return true;
   }

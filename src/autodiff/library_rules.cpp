@@ -112,8 +112,13 @@ Values svd_tangents(const Node& node, const Value& a, const Values& results, con
           as_factor(transposed(vectors_tangent(v, u, transposed(t))), results[2], operation)};
 }
 
-Values eigh_tangents(const Value& a, const Value& t) {
-  const auto [w, v] = eigh(a, true);
+Values eigh_tangents(const Node& node, const Value& a, const Value& t) {
+  // The signs of the vectors depend on the method, so that must stay the same.
+  Attributes attributes = node.attributes;
+  attributes.ints[0] = true;
+  const Value pairs = make(Op::Eigh, node.type, {a}, attributes);
+  const Value w = result(pairs, 0, {a.dtype(), {a.shape().begin(), a.shape().end() - 1}});
+  const Value v = result(pairs, 1, a.type());
   const Value moved = matmul(from_lower(t), v);
   return {column_dots(v, moved), matmul(v, over_gaps(matmul(transposed(v), moved), w))};
 }
@@ -150,7 +155,7 @@ Values library_tangents(const Node& node, const Values& inputs, Values results,
     case Op::Lu: return {lu_tangent(a, t)};
     case Op::Qr: return qr_tangents(node, a, results, t);
     case Op::Svd: return svd_tangents(node, a, results, t);
-    case Op::Eigh: return eigh_tangents(a, t);
+    case Op::Eigh: return eigh_tangents(node, a, t);
     case Op::Eig:
       if (results[1]) no_derivative("an eigenvector of a general matrix");
       return {eigenvalues_tangent(a, t)};

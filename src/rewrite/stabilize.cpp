@@ -86,8 +86,9 @@ struct SignedLog {
 
 SignedLog signed_log(const Value& x) { return {log(abs(x)), elementwise(Op::Sign, {x})}; }
 
-/// For a product over an axis, such as a determinant, which overflows long before its logarithm.
+/// For a determinant or a product over an axis, which overflow long before their logarithms.
 SignedLog signed_log_of_product(const Value& x, int depth) {
+  if (x.op() == Op::Exp) return {x.input(0), constant(x.dtype(), 1)};
   if (is_reduction(x, Combine::Mul)) {
     const auto [sizes, signs] = signed_log(x.input(0));
     return {reduce(sizes, Combine::Add, x->ints()), reduce(signs, Combine::Mul, x->ints())};
@@ -135,21 +136,22 @@ Value stable_log(const Value& x, int depth) {
   if (const Value rest = less_constant(x, 1)) return stable_log1p(rest);
   if (const Value z = argument_of(Op::Expm1, argument_of(Op::Neg, x))) return log1mexp(z);
   if (const Value z = argument_of(Op::Expm1, x)) return z + log1mexp(-z);
-  if (const auto [size, sign] = signed_log_of_product(x, depth); sign) {
-    return is_constant(sign, 1) ? size : size + select(sign < 0, NAN, constant(x.dtype(), 0));
-  }
-  if (depth == 0) return log(x);
-  if (only_moves(x)) {
+  if (depth > 0 && only_moves(x)) {
     const Value inner = stable_log(x.input(0), depth - 1);
     return inner == log(x.input(0)) ? log(x) : moved_like(x, inner);
   }
-  if (x.op() != Op::Mul && x.op() != Op::Div) return log(x);
   // A positive factor splits off, whatever the sign of the other.
-  const Value a = log_of_positive(x.input(0), depth - 1), b = log_of_positive(x.input(1), depth - 1);
-  if (!a && !b) return log(x);
-  return elementwise(x.op() == Op::Mul ? Op::Add : Op::Sub,
-                     {a ? a : stable_log(x.input(0), depth - 1),
-                      b ? b : stable_log(x.input(1), depth - 1)});
+  if (depth > 0 && (x.op() == Op::Mul || x.op() == Op::Div)) {
+    Values logs{log_of_positive(x.input(0), depth - 1), log_of_positive(x.input(1), depth - 1)};
+    if (logs[0] || logs[1]) {
+      const int other = logs[0] ? 1 : 0;
+      if (!logs[other]) logs[other] = stable_log(x.input(other), depth - 1);
+      return elementwise(x.op() == Op::Mul ? Op::Add : Op::Sub, logs);
+    }
+  }
+  const auto [size, sign] = signed_log_of_product(x, depth);
+  if (!sign) return log(x);
+  return is_constant(sign, 1) ? size : size + select(sign < 0, NAN, constant(x.dtype(), 0));
 }
 
 Value stable_difference(const Value& x) {
