@@ -64,7 +64,8 @@ struct ScanResult {
   Tensors last;
 };
 
-ScanResult scan_tensors(const std::function<Step(const Tensors&)>& step, const ScanOptions& options);
+ScanResult scan_tensors(const std::function<Step(const Tensors&)>& step,
+                        const ScanOptions& options);
 
 namespace api {
 
@@ -93,7 +94,9 @@ Step spread(Function& step, const Tensors& arguments, std::index_sequence<I...>)
 template <class Function>
 ScanResult scan(Function step, const ScanOptions& options) {
   return scan_tensors(
-      [&](const Tensors& arguments) { return api::spread(step, arguments, std::index_sequence<>()); },
+      [&](const Tensors& arguments) {
+        return api::spread(step, arguments, std::index_sequence<>());
+      },
       options);
 }
 

@@ -70,7 +70,7 @@ struct Eigenpairs {
 /// Of a Hermitian matrix, from its lower triangle. The values rise.
 Eigenpairs eigh(const Tensor& a);
 Tensor eigvalsh(const Tensor& a);
-/// Complex. Only the values have a derivative.
+/// The results are complex.
 Eigenpairs eig(const Tensor& a);
 
 // ---- Along the last axis, as NumPy's

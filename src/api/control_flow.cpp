@@ -29,7 +29,8 @@ Value as_condition(const Tensor& condition, const char* name) {
 
 void require_rows(const Tapped& tapped, const char* what) {
   if (tapped.value.ndim() == 0) fail(ErrorKind::Type, "scan: {} needs a leading axis", what);
-  if (std::ranges::any_of(tapped.taps, [](int64_t tap) { return tap < -kMaxTap || tap > kMaxTap; })) {
+  if (std::ranges::any_of(tapped.taps,
+                          [](int64_t tap) { return tap < -kMaxTap || tap > kMaxTap; })) {
     fail(ErrorKind::Value, "scan: a tap may reach at most {} steps", kMaxTap);
   }
 }
@@ -40,7 +41,8 @@ Values windows_of(const ScanOptions& options) {
   for (const Tapped& sequence : options.sequences) {
     require_rows(sequence, "a sequence");
     const Value& rows = value_of(sequence.value);
-    const std::vector<int64_t> taps = sequence.taps.empty() ? std::vector<int64_t>{0} : sequence.taps;
+    const std::vector<int64_t> taps =
+        sequence.taps.empty() ? std::vector<int64_t>{0} : sequence.taps;
     const int64_t first = std::min<int64_t>(std::ranges::min(taps), 0);
     const int64_t reach = std::max<int64_t>(std::ranges::max(taps), 0) - first;
     const Extent count = ops::at_least_zero(rows.extent(0) - reach);
@@ -81,7 +83,8 @@ History add_history(ir::Loop& loop, const Tapped& state, Tensors& arguments) {
     return {first, 1};
   }
   require_rows(state, "a state with taps");
-  if (std::ranges::max(state.taps) >= 0) fail(ErrorKind::Value, "scan: a state's taps must be negative");
+  if (std::ranges::max(state.taps) >= 0)
+    fail(ErrorKind::Value, "scan: a state's taps must be negative");
   const int64_t depth = -std::ranges::min(state.taps);
   ir::Shape shape = value_of(state.value).shape();
   shape[0] = depth;
@@ -128,7 +131,8 @@ void api::reject_step(size_t takes, size_t given) {
        takes, given);
 }
 
-ScanResult scan_tensors(const std::function<Step(const Tensors&)>& step, const ScanOptions& options) {
+ScanResult scan_tensors(const std::function<Step(const Tensors&)>& step,
+                        const ScanOptions& options) {
   const Values windows = windows_of(options);
   ir::Loop loop(step_count(options.n_steps, windows));
   ir::throw_if_certain_to_fail(loop.count);
@@ -147,7 +151,8 @@ ScanResult scan_tensors(const std::function<Step(const Tensors&)>& step, const S
   }
   for (size_t i = 0; i < histories.size(); ++i) {
     const Tensor& output = body.outputs[i];
-    loop.stacked.push_back(histories[i].depth ? advance(loop, histories[i], output) : value_of(output));
+    loop.stacked.push_back(histories[i].depth ? advance(loop, histories[i], output)
+                                              : value_of(output));
   }
   if (body.stop.has_value()) loop.stop = as_condition(body.stop, "until");
 

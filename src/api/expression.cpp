@@ -46,7 +46,9 @@ Values values_of(const Tensors& tensors) {
   return values;
 }
 
-Tensor wrap(Value value) { return Tensor(std::make_shared<Expression>(Expression{std::move(value)})); }
+Tensor wrap(Value value) {
+  return Tensor(std::make_shared<Expression>(Expression{std::move(value)}));
+}
 
 Tensors wrap_all(const Values& values) {
   Tensors tensors;
@@ -109,7 +111,8 @@ ir::Axes axes_of(const Axes& axes, int rank, const char* name) {
 
 ArrayView checked_view(const Argument& data) {
   const ArrayView view = data.view();
-  if (view.dtype == DType::Object || std::ranges::any_of(view.shape, [](int64_t n) { return n < 0; }) ||
+  if (view.dtype == DType::Object ||
+      std::ranges::any_of(view.shape, [](int64_t n) { return n < 0; }) ||
       (!view.data && view.size() != 0)) {
     fail(ErrorKind::Value, "there are no {} elements of shape {} to read", name_of(view.dtype),
          to_string(view.shape));

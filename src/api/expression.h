@@ -27,7 +27,8 @@ Tensors wrap_all(const ir::Values& values);
 
 /// Builds the results of a public operation. Any error, including one that they are certain to meet
 /// when they run, is thrown now and names the operation and the types of its operands.
-Tensors build_all(const char* name, const Tensors& operands, const std::function<ir::Values()>& make);
+Tensors build_all(const char* name, const Tensors& operands,
+                  const std::function<ir::Values()>& make);
 Tensor build(const char* name, const Tensors& operands, const std::function<ir::Value()>& make);
 
 inline bool is_discrete(DType dtype) { return dtype < DType::Float16; }

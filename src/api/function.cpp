@@ -69,8 +69,8 @@ class Destinations : public ir::Results {
                                                    : std::ranges::equal(given.shape, shape);
     if (given.dtype != dtype || !fits) {
       fail(given.dtype != dtype ? ErrorKind::Type : ErrorKind::Value,
-           "output {} is {} of shape {}, but its buffer is {} of shape {}", position, name_of(dtype),
-           to_string(shape), name_of(given.dtype), to_string(given.shape));
+           "output {} is {} of shape {}, but its buffer is {} of shape {}", position,
+           name_of(dtype), to_string(shape), name_of(given.dtype), to_string(given.shape));
     }
     // An empty vector has no memory, but a null pointer could be taken for a failure.
     return given.data ? given.data : &nothing_;
@@ -161,9 +161,11 @@ class Callable {
     frame.numbers.resize(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) {
       const DType dtype = compiled_.graph().parameters[i].dtype();
-      ArrayView view = arguments[i].is_number() ? convert_number(arguments[i], dtype, frame.numbers[i])
-                                                : checked_view(arguments[i]);
-      if (std::ranges::any_of(written, [&](const auto& out) { return overlap(out.view(), view); })) {
+      ArrayView view = arguments[i].is_number()
+                           ? convert_number(arguments[i], dtype, frame.numbers[i])
+                           : checked_view(arguments[i]);
+      if (std::ranges::any_of(written,
+                              [&](const auto& out) { return overlap(out.view(), view); })) {
         view = frame.copies.emplace_back(Array::copy_of(view)).view();
       }
       frame.views.push_back(view);

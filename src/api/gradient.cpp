@@ -46,7 +46,8 @@ void require_distinct(const Values& outputs, const Value& x) {
   }
   const auto others =
       topological_order(outputs, [&](const ir::Node& node) { return &node == x.node(); });
-  if (is_folded || std::ranges::any_of(others, [&](auto* node) { return sources.contains(node); })) {
+  if (is_folded ||
+      std::ranges::any_of(others, [&](auto* node) { return sources.contains(node); })) {
     fail(ErrorKind::Value,
          "a {} cannot be told apart from its other uses; wrap it in identity() before using it",
          is_folded ? "constant" : name_of(op));
@@ -101,7 +102,8 @@ class Perturbed {
 /// Tangents or cotangents, with the types of the values that they belong to.
 Values seeds_for(const Values& values, const Tensors& seeds, const char* name) {
   if (values.size() != seeds.size()) {
-    fail(ErrorKind::Value, "{}: needs {} directions, but got {}", name, values.size(), seeds.size());
+    fail(ErrorKind::Value, "{}: needs {} directions, but got {}", name, values.size(),
+         seeds.size());
   }
   Values fitted;
   for (size_t i = 0; i < values.size(); ++i) {
@@ -221,7 +223,8 @@ Tensors vectorize(const Tensors& outputs, const std::vector<Replacement>& replac
         ir::Extent& extent = shape[shape.size() - back];
         if (extent != 1) extent = common[common.size() - back];
       }
-      shape.insert(shape.end(), core.parameters[i].shape().begin(), core.parameters[i].shape().end());
+      shape.insert(shape.end(), core.parameters[i].shape().begin(),
+                   core.parameters[i].shape().end());
       arguments.push_back(ir::conform(value_of(replacements[i].batched), shape, "vectorize"));
     }
     return autodiff::vectorize(core, arguments);

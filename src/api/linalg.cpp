@@ -199,8 +199,9 @@ Tensor rfft(const Tensor& x) {
 }
 
 Tensor irfft(const Tensor& x, const Tensor& length) {
-  const Tensor sums = build("irfft", {x, length},
-                            [&] { return ops::backward_real_fft(value_of(x), {value_of(length)}); });
+  const Tensor sums = build("irfft", {x, length}, [&] {
+    return ops::backward_real_fft(value_of(x), {value_of(length)});
+  });
   return sums / cast(length, sums.dtype());
 }
 

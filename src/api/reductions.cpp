@@ -38,7 +38,8 @@ Tensor average(const char* name, const Tensor& x, const Axes& axes, int ddof, bo
   const DType dtype = api::is_discrete(x.dtype()) ? float64 : x.dtype();
   const Tensor total = reduce(name, Combine::Add, x, accumulator_type(dtype), axes, keepdims);
   ir::Extent count = 1;
-  for (const int64_t axis : axes_of(axes, x.ndim(), name)) count = count * value_of(x).shape()[axis];
+  for (const int64_t axis : axes_of(axes, x.ndim(), name))
+    count = count * value_of(x).shape()[axis];
   return cast(total / api::wrap(ops::at_least_zero(count - ddof).value()), dtype);
 }
 
@@ -52,11 +53,13 @@ Tensor running(const char* name, Combine combine, const Tensor& x, std::optional
 }  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
-  return cast(reduce("sum", Combine::Add, x, accumulator_type(x.dtype()), axes, keepdims), total_type(x.dtype()));
+  return cast(reduce("sum", Combine::Add, x, accumulator_type(x.dtype()), axes, keepdims),
+              total_type(x.dtype()));
 }
 
 Tensor prod(const Tensor& x, const Axes& axes, bool keepdims) {
-  return cast(reduce("prod", Combine::Mul, x, accumulator_type(x.dtype()), axes, keepdims), total_type(x.dtype()));
+  return cast(reduce("prod", Combine::Mul, x, accumulator_type(x.dtype()), axes, keepdims),
+              total_type(x.dtype()));
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -89,28 +92,43 @@ Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor argmax(const Tensor& x, const Axes& axes, bool keepdims) {
-  return build("argmax", {x}, [&] { return ops::argmax_axes(value_of(x), axes_of(axes, x.ndim(), "argmax"), keepdims); });
+  return build("argmax", {x}, [&] {
+    return ops::argmax_axes(value_of(x), axes_of(axes, x.ndim(), "argmax"), keepdims);
+  });
 }
 
 Tensor argmin(const Tensor& x, const Axes& axes, bool keepdims) {
-  return build("argmin", {x}, [&] { return ops::argmin_axes(value_of(x), axes_of(axes, x.ndim(), "argmin"), keepdims); });
+  return build("argmin", {x}, [&] {
+    return ops::argmin_axes(value_of(x), axes_of(axes, x.ndim(), "argmin"), keepdims);
+  });
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
-  return build("logsumexp", {x}, [&] { return ops::logsumexp(api::as_float(value_of(x)), axes_of(axes, x.ndim(), "logsumexp"), keepdims); });
+  return build("logsumexp", {x}, [&] {
+    return ops::logsumexp(api::as_float(value_of(x)), axes_of(axes, x.ndim(), "logsumexp"),
+                          keepdims);
+  });
 }
 
 Tensor softmax(const Tensor& x, const Axes& axes) {
- return build("softmax", {x}, [&] { return ops::softmax(api::as_float(value_of(x)), axes_of(axes, x.ndim(), "softmax")); });
+  return build("softmax", {x}, [&] {
+    return ops::softmax(api::as_float(value_of(x)), axes_of(axes, x.ndim(), "softmax"));
+  });
 }
 
 Tensor log_softmax(const Tensor& x, const Axes& axes) {
- return build("log_softmax", {x}, [&] { return ops::log_softmax(api::as_float(value_of(x)), axes_of(axes, x.ndim(), "log_softmax")); });
+  return build("log_softmax", {x}, [&] {
+    return ops::log_softmax(api::as_float(value_of(x)), axes_of(axes, x.ndim(), "log_softmax"));
+  });
 }
 
-Tensor cumsum(const Tensor& x, std::optional<int> axis) { return running("cumsum", Combine::Add, x, axis); }
+Tensor cumsum(const Tensor& x, std::optional<int> axis) {
+  return running("cumsum", Combine::Add, x, axis);
+}
 
-Tensor cumprod(const Tensor& x, std::optional<int> axis) { return running("cumprod", Combine::Mul, x, axis); }
+Tensor cumprod(const Tensor& x, std::optional<int> axis) {
+  return running("cumprod", Combine::Mul, x, axis);
+}
 
 Tensor sort(const Tensor& x, int axis) {
   return build("sort", {x}, [&] { return ops::sort_along(value_of(x), axis); });
@@ -121,7 +139,8 @@ Tensor argsort(const Tensor& x, int axis) {
 }
 
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right) {
-  return build("searchsorted", {sorted, values}, [&] { return ops::insertion_points(value_of(sorted), value_of(values), right); });
+  return build("searchsorted", {sorted, values},
+               [&] { return ops::insertion_points(value_of(sorted), value_of(values), right); });
 }
 
 Tensor unique(const Tensor& x) {

@@ -150,18 +150,34 @@ Tensor erfcx(const Tensor& x) { return on_floats("erfcx", Op::Erfcx, {x}); }
 Tensor erfinv(const Tensor& x) { return on_floats("erfinv", Op::Erfinv, {x}); }
 Tensor erfcinv(const Tensor& x) { return on_floats("erfcinv", Op::Erfcinv, {x}); }
 Tensor ndtri_exp(const Tensor& x) { return on_floats("ndtri_exp", Op::NdtriExp, {x}); }
-Tensor owens_t(const Tensor& h, const Tensor& a) { return on_floats("owens_t", Op::OwensT, {h, a}); }
+Tensor owens_t(const Tensor& h, const Tensor& a) {
+  return on_floats("owens_t", Op::OwensT, {h, a});
+}
 Tensor gamma(const Tensor& x) { return on_floats("gamma", Op::Gamma, {x}); }
 Tensor gammaln(const Tensor& x) { return on_floats("gammaln", Op::Lgamma, {x}); }
 Tensor digamma(const Tensor& x) { return on_floats("digamma", Op::Digamma, {x}); }
 Tensor tri_gamma(const Tensor& x) { return on_floats("tri_gamma", Op::Trigamma, {x}); }
-Tensor polygamma(const Tensor& n, const Tensor& x) { return on_floats("polygamma", Op::Polygamma, {n, x}); }
-Tensor gammainc(const Tensor& a, const Tensor& x) { return on_floats("gammainc", Op::GammaInc, {a, x}); }
-Tensor gammaincc(const Tensor& a, const Tensor& x) { return on_floats("gammaincc", Op::GammaIncC, {a, x}); }
-Tensor gammaincinv(const Tensor& a, const Tensor& p) { return on_floats("gammaincinv", Op::GammaIncInv, {a, p}); }
-Tensor gammainccinv(const Tensor& a, const Tensor& p) { return on_floats("gammainccinv", Op::GammaIncCInv, {a, p}); }
-Tensor betainc(const Tensor& a, const Tensor& b, const Tensor& x) { return on_floats("betainc", Op::BetaInc, {a, b, x}); }
-Tensor betaincinv(const Tensor& a, const Tensor& b, const Tensor& p) { return on_floats("betaincinv", Op::BetaIncInv, {a, b, p}); }
+Tensor polygamma(const Tensor& n, const Tensor& x) {
+  return on_floats("polygamma", Op::Polygamma, {n, x});
+}
+Tensor gammainc(const Tensor& a, const Tensor& x) {
+  return on_floats("gammainc", Op::GammaInc, {a, x});
+}
+Tensor gammaincc(const Tensor& a, const Tensor& x) {
+  return on_floats("gammaincc", Op::GammaIncC, {a, x});
+}
+Tensor gammaincinv(const Tensor& a, const Tensor& p) {
+  return on_floats("gammaincinv", Op::GammaIncInv, {a, p});
+}
+Tensor gammainccinv(const Tensor& a, const Tensor& p) {
+  return on_floats("gammainccinv", Op::GammaIncCInv, {a, p});
+}
+Tensor betainc(const Tensor& a, const Tensor& b, const Tensor& x) {
+  return on_floats("betainc", Op::BetaInc, {a, b, x});
+}
+Tensor betaincinv(const Tensor& a, const Tensor& b, const Tensor& p) {
+  return on_floats("betaincinv", Op::BetaIncInv, {a, b, p});
+}
 Tensor j0(const Tensor& x) { return on_floats("j0", Op::BesselJ0, {x}); }
 Tensor j1(const Tensor& x) { return on_floats("j1", Op::BesselJ1, {x}); }
 Tensor jv(const Tensor& v, const Tensor& x) { return on_floats("jv", Op::BesselJ, {v, x}); }
@@ -169,7 +185,9 @@ Tensor i0(const Tensor& x) { return on_floats("i0", Op::BesselI0, {x}); }
 Tensor i1(const Tensor& x) { return on_floats("i1", Op::BesselI1, {x}); }
 Tensor ive(const Tensor& v, const Tensor& x) { return on_floats("ive", Op::BesselIScaled, {v, x}); }
 Tensor kve(const Tensor& v, const Tensor& x) { return on_floats("kve", Op::BesselKScaled, {v, x}); }
-Tensor hyp2f1(const Tensor& a, const Tensor& b, const Tensor& c, const Tensor& z) { return on_floats("hyp2f1", Op::Hyp2F1, {a, b, c, z}); }
+Tensor hyp2f1(const Tensor& a, const Tensor& b, const Tensor& c, const Tensor& z) {
+  return on_floats("hyp2f1", Op::Hyp2F1, {a, b, c, z});
+}
 
 Tensor logit(const Tensor& p) { return log(p / (1 - p)); }
 Tensor logaddexp(const Tensor& a, const Tensor& b) {

@@ -100,7 +100,8 @@ Tensor specify_shape(const Tensor& x, const Lengths& shape) {
 Tensor flip(const Tensor& x, const Axes& axes) {
   return build("flip", {x}, [&] {
     Value flipped = value_of(x);
-    for (const int64_t axis : api::axes_of(axes, x.ndim(), "flip")) flipped = ops::flip(flipped, axis);
+    for (const int64_t axis : api::axes_of(axes, x.ndim(), "flip"))
+      flipped = ops::flip(flipped, axis);
     return flipped;
   });
 }
@@ -119,11 +120,13 @@ Tensors split(const Tensor& x, const Lengths& lengths, int axis) {
 }
 
 Tensor repeat(const Tensor& x, const Tensor& counts, int axis) {
-  return build("repeat", {x, counts}, [&] { return ops::repeat(value_of(x), value_of(counts), axis); });
+  return build("repeat", {x, counts},
+               [&] { return ops::repeat(value_of(x), value_of(counts), axis); });
 }
 
 Tensor take(const Tensor& x, const Tensor& positions, int axis) {
-  return build("take", {x, positions}, [&] { return ops::take(value_of(x), value_of(positions), axis); });
+  return build("take", {x, positions},
+               [&] { return ops::take(value_of(x), value_of(positions), axis); });
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& positions, int axis) {
@@ -141,7 +144,8 @@ Tensor diff(const Tensor& x, int axis) {
 Tensor diag(const Tensor& x, int offset) {
   return build("diag", {x}, [&] {
     if (x.ndim() != 1 && x.ndim() != 2) fail(ErrorKind::Type, "diag: needs a vector or a matrix");
-    return x.ndim() == 1 ? ops::embed_diagonal(value_of(x), offset) : ops::diagonal(value_of(x), offset);
+    return x.ndim() == 1 ? ops::embed_diagonal(value_of(x), offset)
+                         : ops::diagonal(value_of(x), offset);
   });
 }
 

@@ -46,9 +46,9 @@ Shared shared(const Argument& data, const std::string& name) {
   const ArrayView view = api::checked_view(data);
   const auto cell = std::make_shared<api::Cell>(Array::copy_of(view));
   const auto in_cell = [&](const ir::Value& parameter, std::optional<int> axis) {
-    return intern(ir::Op::Parameter, parameter.type(), {},
-                  {.ints = parameter->ints(),
-                   .payload = std::make_shared<api::CellName>(name, cell, axis)});
+    return intern(
+        ir::Op::Parameter, parameter.type(), {},
+        {.ints = parameter->ints(), .payload = std::make_shared<api::CellName>(name, cell, axis)});
   };
   ir::Type type{view.dtype};
   for (int axis = 0; axis < view.rank(); ++axis) {
@@ -57,7 +57,9 @@ Shared shared(const Argument& data, const std::string& name) {
   return Shared(api::wrap(in_cell(ir::parameter(type), std::nullopt)));
 }
 
-Array Shared::get_value() const { return Array::copy_of(api::cell_name(*this).cell->snapshot()->view()); }
+Array Shared::get_value() const {
+  return Array::copy_of(api::cell_name(*this).cell->snapshot()->view());
+}
 
 void Shared::set_value(const Argument& data) const {
   const api::CellName& name = api::cell_name(*this);

@@ -79,8 +79,8 @@ Tensor Tensor::at(const std::vector<Index>& indices) const {
     part.indices.push_back(convert(index));
     if (index.positions.has_value()) operands.push_back(index.positions);
   }
-  part.value =
-      value_of(api::build("subtensor", operands, [&] { return ops::index(part.base, part.indices); }));
+  part.value = value_of(
+      api::build("subtensor", operands, [&] { return ops::index(part.base, part.indices); }));
   return Tensor(std::make_shared<api::Expression>(std::move(part)));
 }
 

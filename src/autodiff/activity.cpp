@@ -61,7 +61,9 @@ NodeSet reachable(const Values& starts, const Edges& edges) {
 
 Activity::Activity(const Values& outputs, const Values& inputs) : outputs_(outputs) {
   analyse(inputs);
-  const auto is_restated = [&](const Node* node) { return contains(node) && needs_restating(*node); };
+  const auto is_restated = [&](const Node* node) {
+    return contains(node) && needs_restating(*node);
+  };
   if (std::ranges::none_of(order_, is_restated)) return;
   outputs_ = rewrite(outputs, [&](const Value& rebuilt, const Node& original) {
     if (!is_restated(&original) || !needs_restating(*rebuilt.node())) return Value();

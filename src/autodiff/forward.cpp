@@ -48,7 +48,8 @@ class Forward {
     for (const Loop::Carry& carry : loop.carries) variables.push_back(carry.variable);
     for (const Loop::Sequence& sequence : loop.sequences) variables.push_back(sequence.variable);
     for (const Value& variable : variables) {
-      if (activity_.contains(variable)) tangents_.emplace(variable.node(), loop.add_carry(variable));
+      if (activity_.contains(variable))
+        tangents_.emplace(variable.node(), loop.add_carry(variable));
     }
   }
 

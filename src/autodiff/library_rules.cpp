@@ -79,22 +79,25 @@ Value as_factor(const Value& tangent, const Value& factor, const char* operation
   return factor ? conform(tangent, factor.shape(), operation) : Value();
 }
 
+/// The node's own if its vectors are wanted, since their signs must match.
+Basis basis_for(const Node& node, const Values& results) {
+  return results[1] || results[2] ? static_cast<Basis>(node.ints()[0]) : Basis::Reduced;
+}
+
 Values qr_tangents(const Node& node, const Value& a, const Values& results, const Value& t) {
-  const auto basis = static_cast<Basis>(node.ints()[0]);
-  const Qr parts = qr(a, basis == Basis::None ? Basis::Reduced : basis);
+  const Qr parts = qr(a, basis_for(node, results));
   const Extent k = min(rows(a), columns(a));
   const Value q = first_columns(parts.q, k), r = first_rows(parts.r, k);
   const Value scaled = divide_by_upper(first_columns(t, k), first_columns(r, k));
   const Value inner = matmul(transposed(q), scaled), below = triangle(inner, true, true);
   const Value turn = below - transposed(below);
   const Value dr = triangle(matmul(transposed(q), t) - matmul(turn, r), false, false);
-  return {pad_end(dr, row_axis(a), rows(parts.r)),
+  return {results[0] ? pad_end(dr, row_axis(a), rows(results[0])) : dr,
           as_factor(scaled + matmul(q, turn - inner), results[1], "the derivative of a full qr")};
 }
 
 Values svd_tangents(const Node& node, const Value& a, const Values& results, const Value& t) {
-  const auto basis = static_cast<Basis>(node.ints()[0]);
-  const Svd parts = svd(a, basis == Basis::None ? Basis::Reduced : basis);
+  const Svd parts = svd(a, basis_for(node, results));
   const Value& s = parts.s;
   const Extent& k = s.shape().back();
   const Value u = first_columns(parts.u, k), v = transposed(first_rows(parts.vh, k));
@@ -104,8 +107,8 @@ Values svd_tangents(const Node& node, const Value& a, const Values& results, con
     const Value weighted = inner * as_row(s);
     Value within = matmul(own, over_gaps(weighted + transposed(weighted), s * s));
     if (rows(own) == k) return within;
-    return within + select(rows(own).value() > k.value(),
-                           (moved - matmul(own, inner)) / as_row(s), 0);
+    return within +
+           select(rows(own).value() > k.value(), (moved - matmul(own, inner)) / as_row(s), 0);
   };
   const char* operation = "the derivative of a full svd";
   return {column_dots(u, matmul(t, v)), as_factor(vectors_tangent(u, v, t), results[1], operation),
@@ -123,18 +126,28 @@ Values eigh_tangents(const Node& node, const Value& a, const Value& t) {
   return {column_dots(v, moved), matmul(v, over_gaps(matmul(transposed(v), moved), w))};
 }
 
-Value eigenvalues_tangent(const Value& a, const Value& t) {
-  const Value v = eig(a, true).vectors;
-  return column_dots(transposed(inverse(v)), matmul(cast(t, v.dtype()), v));
+/// Each vector keeps a length of 1, and its largest element stays real.
+Values eig_tangents(const Value& a, const Value& t) {
+  const auto [w, v] = eig(a, true);
+  const Value left = inverse(v), moved = matmul(cast(t, v.dtype()), v);
+  const Value change = matmul(v, over_gaps(matmul(left, moved), w));
+  const Value is_largest = eq(expand_dims(iota(rows(v)), {1}), argmax(abs(v), row_axis(v)));
+  const auto largest = [&](Op part, const Value& x) {
+    return reduce(select(is_largest, elementwise(part, {x}), 0), Combine::Add, {row_axis(x)});
+  };
+  const Value stretch = elementwise(Op::Real, {as_row(column_dots(conjugate(v), change))});
+  const Value turn = largest(Op::Imag, change) / largest(Op::Real, v);
+  return {column_dots(transposed(left), moved),
+          change - v * elementwise(Op::Complex, {stretch, turn})};
 }
 
 }  // namespace
 
 Value expm_change(const Value& a, const Value& direction) {
   const Extent& n = rows(a);
-  const Value block = concat({concat({a, direction}, column_axis(a)),
-                              concat({zeros(a.type()), a}, column_axis(a))},
-                             row_axis(a));
+  const Value block =
+      concat({concat({a, direction}, column_axis(a)), concat({zeros(a.type()), a}, column_axis(a))},
+             row_axis(a));
   return slice(first_rows(expm(block), n), column_axis(a), {n, n});
 }
 
@@ -156,9 +169,7 @@ Values library_tangents(const Node& node, const Values& inputs, Values results,
     case Op::Qr: return qr_tangents(node, a, results, t);
     case Op::Svd: return svd_tangents(node, a, results, t);
     case Op::Eigh: return eigh_tangents(node, a, t);
-    case Op::Eig:
-      if (results[1]) no_derivative("an eigenvector of a general matrix");
-      return {eigenvalues_tangent(a, t)};
+    case Op::Eig: return eig_tangents(a, t);
     default:
       no_derivative(node.attributes.payload ? node.attributes.payload->describe()
                                             : std::string(name_of(node.op)));

@@ -53,7 +53,8 @@ bool absorb(Loop& loop, const Loop& other) {
 
 size_t position_in(const Loop& joined, const Loop& member, size_t position) {
   if (position < member.carries.size()) {
-    return find_variable(joined.carries, member.carries[position].variable) - joined.carries.begin();
+    return find_variable(joined.carries, member.carries[position].variable) -
+           joined.carries.begin();
   }
   const size_t row = position - member.carries.size();
   const auto found = row < member.stacked.size()

@@ -28,30 +28,50 @@ struct Sum {
   Value value, slope;
 };
 
-/// Adds terms until both the sum and its slope along `direction` have settled. The slope can go on
-/// after the sum has ended, as it does for whole parameters.
+/// The arguments, with the parameters moved away from whole numbers.
+Values fractional(Values arguments) {
+  for (Value& parameter : std::span(arguments).first(arguments.size() - 1)) {
+    parameter = elementwise(Op::StopGradient, {floor(parameter) + 0.5});
+  }
+  return arguments;
+}
+
+Values joined(std::initializer_list<Values> parts) {
+  Values all;
+  for (const Values& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+/// Adds terms until the sum and its slope along `direction` have settled. A whole parameter can end
+/// the terms early, but not their derivatives of every order. So the same terms for fractional
+/// parameters, which never end early, must have settled too.
 Sum sum_terms(const Value& active, const Values& start, const Values& arguments,
               const Values& direction, NextTerm next_term) {
   const auto states = std::ssize(start), count = std::ssize(arguments);
-  // The recurrence's state, its slopes, then the sum, its slope and n.
-  Values state = start, invariants = arguments;
-  state.resize(2 * states + 3, number(0));
-  invariants.insert(invariants.end(), direction.begin(), direction.end());
-  const Values last = iterate(active, state, invariants, [&](const Values& now, const Values& fixed) {
-    const Values own(now.begin(), now.begin() + states), given(fixed.begin(), fixed.begin() + count);
+  const auto part = [](const Values& all, int64_t size, int64_t which) {
+    return Values(all.begin() + which * size, all.begin() + (which + 1) * size);
+  };
+  const auto step = [&](const Values& now, const Values& fixed) {
     const Value n = now.back() + 1;
-    Values next = next_term(own, given, n);
-    Values inputs = own, tangents(now.begin() + states, now.begin() + 2 * states);
-    inputs.insert(inputs.end(), given.begin(), given.end());
-    tangents.insert(tangents.end(), fixed.begin() + count, fixed.end());
-    for (const Value& slope : push_forward(next, inputs, tangents)) next.push_back(slope);
-    const Value sum = now[2 * states] + next[0], slope = now[2 * states + 1] + next[states];
-    const Value moves =
-        (abs(next[0]) > kTolerance * abs(sum)) | (abs(next[states]) > kTolerance * abs(slope));
-    next.insert(next.end(), {sum, slope, n, moves & (n < kMaxTerms)});
-    return next;
-  });
-  return {last[2 * states], select(last.back() < kMaxTerms, last[2 * states + 1], kNan)};
+    const Values own = part(now, states, 0), given = part(fixed, count, 0);
+    const Values next = next_term(own, given, n);
+    const Values slopes = push_forward(next, joined({own, given}),
+                                       joined({part(now, states, 1), part(fixed, count, 1)}));
+    const Values twin = next_term(part(now, states, 2), part(fixed, count, 2), n);
+    Values sums = part(now, 3, states);
+    Value moves = bool_constant(false);
+    auto sum = sums.begin();
+    for (const Value& term : {next[0], slopes[0], twin[0]}) {
+      *sum = *sum + term;
+      moves = moves | (abs(term) > kTolerance * abs(*sum++));
+    }
+    return joined({next, slopes, twin, sums, {n, moves & (n < kMaxTerms)}});
+  };
+  // The terms' state, its slopes, its twin, the three sums, and n.
+  const Values state = joined({start, Values(states, number(0)), start, Values(4, number(0))});
+  const Values last =
+      iterate(active, state, joined({arguments, direction, fractional(arguments)}), step);
+  return {last[3 * states], select(last.back() < kMaxTerms, last[3 * states + 1], kNan)};
 }
 
 /// Steed's recurrence, which turns a1 / (b1 + a2 / (b2 + ...)) into a sum.
@@ -77,7 +97,8 @@ Value gammainc_slope(const Value& a, const Value& x) {
   const Value is_left = x < a + 1;
   const Value at_end = eq(x, 0) | eq(x, std::numeric_limits<double>::infinity());
   const Sum series = sum_terms(is_left, {number(1)}, {a, x}, direction, gamma_series);
-  const Sum tail = sum_terms(~is_left & ~at_end, fraction_start(), {a, x}, direction, gamma_fraction);
+  const Sum tail =
+      sum_terms(~is_left & ~at_end, fraction_start(), {a, x}, direction, gamma_fraction);
   const Value left = elementwise(Op::GammaInc, {a, x}) *
                      (log(x) - digamma(a + 1) + series.slope / (series.value + 1));
   const Value right = elementwise(Op::GammaIncC, {a, x}) *

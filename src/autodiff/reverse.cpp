@@ -148,7 +148,8 @@ class Reverse {
     Values inputs, results, tangents(node.inputs.size()), moved;
     for (const Value& input : node.inputs) inputs.push_back(stand_in(input));
     for (const Value& result : activity_.results_of(node)) results.push_back(stand_in(result));
-    for (const size_t i : operands) moved.push_back(tangents[i] = stand_in(zeros(inputs[i].type())));
+    for (const size_t i : operands)
+      moved.push_back(tangents[i] = stand_in(zeros(inputs[i].type())));
 
     const Values changes = library_tangents(node, inputs, results, tangents);
     Values outputs;
@@ -188,10 +189,12 @@ class Reverse {
       }
       sweep(scope.inside(node, side), inner[side]);
     }
-    std::erase_if(captured, [&](const Value& x) { return !inner[0][x].value && !inner[1][x].value; });
+    std::erase_if(captured,
+                  [&](const Value& x) { return !inner[0][x].value && !inner[1][x].value; });
     Values sides[2];
     for (const int side : {0, 1}) {
-      for (const Value& x : captured) sides[side].push_back(or_zeros(inner[side][x].value, x.type()));
+      for (const Value& x : captured)
+        sides[side].push_back(or_zeros(inner[side][x].value, x.type()));
     }
     const Values chosen = branch(node.inputs[0], sides[0], sides[1]);
     for (size_t i = 0; i < captured.size(); ++i) totals[captured[i]] = {chosen[i], true};
@@ -208,7 +211,8 @@ class Reverse {
 
     Totals start;
     for (const Value& x : captured) {
-      start[x] = {reversed.loop.add_carry(or_zeros(totals[x].value, x.type())), totals[x].is_masked};
+      start[x] = {reversed.loop.add_carry(or_zeros(totals[x].value, x.type())),
+                  totals[x].is_masked};
     }
     for (size_t i = 0; i < forward.stacked.size(); ++i) {
       const auto& [rows, is_masked] = arrived[carries + i];
@@ -223,7 +227,8 @@ class Reverse {
     for (size_t i = 0; i < reversed.loop.carries.size(); ++i) {
       Loop::Carry carry = reversed.loop.carries[i];
       const bool is_outer = i < captured.size();
-      const Value& x = is_outer ? captured[i] : forward.carries[carried[i - captured.size()]].variable;
+      const Value& x =
+          is_outer ? captured[i] : forward.carries[carried[i - captured.size()]].variable;
       carry.next = or_zeros(end[x].value, x.type());
       if (is_outer && carry.next == carry.variable) continue;
       used.push_back(carry);
@@ -231,7 +236,8 @@ class Reverse {
     }
     reversed.loop.carries = used;
     for (const Loop::Sequence& sequence : forward.sequences) {
-      if (end[sequence.variable].value) reversed.loop.stacked.push_back(end[sequence.variable].value);
+      if (end[sequence.variable].value)
+        reversed.loop.stacked.push_back(end[sequence.variable].value);
     }
 
     const Values results = reversed.finish();
@@ -248,8 +254,9 @@ class Reverse {
     }
   }
 
-  /// A carry that one step gives a cotangent, or a masked one, has it in the step before. Adds those
-  /// carries to `reversed` and their positions to `carried`, and returns the totals after a step.
+  /// A carry that one step gives a cotangent, or a masked one, has it in the step before. Adds
+  /// those carries to `reversed` and their positions to `carried`, and returns the totals after a
+  /// step.
   Totals sweep_until_settled(const Loop& forward, const Scope& body, const Totals& start,
                              Cotangents& arrived, Loop& reversed,
                              std::vector<size_t>& carried) const {
