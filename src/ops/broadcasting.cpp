@@ -92,6 +92,14 @@ Values align(const Values& operands, const std::string& operation, const Stretch
   return aligned;
 }
 
+Value match_shape(const Value& x, const Shape& shape, const std::string& operation) {
+  Value matched = x;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    matched = match_axis(matched, axis, shape.at(axis), operation);
+  }
+  return matched;
+}
+
 Values broadcast_together(const Values& operands, const std::string& operation) {
   Values aligned = align(operands, operation);
   const Shape shape = common_shape(shapes_of(aligned));

@@ -16,6 +16,8 @@ Shape common_shape(const std::vector<Shape>& shapes);
 /// so. With `stretchable`, an axis that is not marked must match even if its extent is 1.
 Values align(const Values& operands, const std::string& operation,
              const Stretchable& stretchable = {});
+/// `x` under a shape of its rank. No axis stretches, and the error says so where one would have to.
+Value match_shape(const Value& x, const Shape& shape, const std::string& operation);
 /// The operands, stretched to one shape.
 Values broadcast_together(const Values& operands, const std::string& operation);
 /// `x` stretched to a shape of no lower rank.

@@ -34,6 +34,19 @@ bool is_nonnegative(const Value& x, int depth) {
   }
 }
 
+std::optional<int64_t> upper_bound(const Value& x, int depth) {
+  if (x.op() == Op::Constant) return x->ints()[0];
+  if (depth == 0) return std::nullopt;
+  if (x.op() == Op::Check) return upper_bound(x.input(0), depth - 1);
+  if (x.op() != Op::Min && x.op() != Op::Max && x.op() != Op::Add) return std::nullopt;
+  const auto a = upper_bound(x.input(0), depth - 1), b = upper_bound(x.input(1), depth - 1);
+  if (x.op() == Op::Min) return a && b ? std::min(a, b) : a ? a : b;
+  if (!a || !b) return std::nullopt;
+  if (x.op() == Op::Max) return std::max(a, b);
+  int64_t sum = 0;
+  return __builtin_add_overflow(*a, *b, &sum) ? std::nullopt : std::optional(sum);
+}
+
 }  // namespace
 
 int normalize_axis(int64_t axis, int rank, const std::string& operation) {
@@ -68,6 +81,8 @@ Value as_integer(const Value& x, const std::string& operation) {
 }
 
 bool is_nonnegative(const Value& x) { return is_nonnegative(x, kMaxProofDepth); }
+
+std::optional<int64_t> upper_bound(const Value& x) { return upper_bound(x, kMaxProofDepth); }
 
 Extent at_least_zero(const Extent& n) { return is_nonnegative(n.value()) ? n : ir::max(n, 0); }
 

@@ -26,6 +26,8 @@ Axes all_axes(int rank);
 Value as_integer(const Value& x, const std::string& operation);
 /// Whether the way an int64 is computed shows that it cannot be negative.
 bool is_nonnegative(const Value& x);
+/// A constant that an int64 cannot exceed, if the way it is computed shows one.
+std::optional<int64_t> upper_bound(const Value& x);
 /// `max(n, 0)`, and `n` itself where that is evident, so that equal lengths stay one node.
 Extent at_least_zero(const Extent& n);
 /// The steps of a positive size that cover a distance, which is not negative.

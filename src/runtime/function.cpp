@@ -92,6 +92,13 @@ Function::~Function() {
   for (Variant* variant = variants_; variant;) delete std::exchange(variant, variant->next);
 }
 
+std::string Function::describe() const {
+  const Variant* newest = variants_;
+  if (!newest) return to_string(graph_);
+  while (const Variant* next = newest->next) newest = next;
+  return newest->executable->describe();
+}
+
 size_t Function::variant_count() const {
   size_t count = 0;
   for (const Variant* variant = variants_; variant; variant = variant->next) ++count;

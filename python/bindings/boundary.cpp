@@ -1,0 +1,167 @@
+// The only file that uses NumPy's C API.
+#include "bindings/boundary.h"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <array>
+#include <cstring>
+
+#include "bindings/interpreter.h"
+#include "support/memory.h"
+#include "support/text.h"
+
+namespace tenfold::python {
+namespace {
+
+static_assert(sizeof(npy_intp) == sizeof(int64_t));
+
+/// In the order of `DType`.
+constexpr std::array kTypeNumbers{
+    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,   NPY_UINT8,     NPY_UINT16,
+    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+std::array<PyArray_Descr*, kTypeNumbers.size()> descriptors;
+
+PyArray_Descr* descriptor_of(DType dtype) { return descriptors[static_cast<size_t>(dtype)]; }
+
+/// For the functions of NumPy that take over a reference.
+PyArray_Descr* new_descriptor(DType dtype) {
+  Py_INCREF(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
+  return descriptor_of(dtype);
+}
+
+PyArrayObject* as_array(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+
+nb::object checked(void* created) {
+  if (!created) throw nb::python_error();
+  return nb::steal(static_cast<PyObject*>(created));
+}
+
+/// Whatever the byte order.
+DType dtype_of_array(nb::handle array) {
+  const PyArray_Descr* given = PyArray_DESCR(as_array(array));
+  for (size_t i = descriptors.size(); i-- > 0;) {
+    if (given->kind == descriptors[i]->kind && given->elsize == descriptors[i]->elsize) {
+      return static_cast<DType>(i);
+    }
+  }
+  fail(ErrorKind::Type, "an array of dtype {} is not supported",
+       nb::str(array.attr("dtype")).c_str());
+}
+
+nb::object converted(nb::handle value, DType dtype) {
+  return checked(PyArray_FromAny(value.ptr(), new_descriptor(dtype), 0, 0, 0, nullptr));
+}
+
+/// Stores a number that needs no conversion. Returns whether it is one.
+bool store_scalar(nb::handle value, DType dtype, void* destination) {
+  if (Py_TYPE(value.ptr()) == descriptor_of(dtype)->typeobj) {
+    PyArray_ScalarAsCtype(value.ptr(), destination);
+    return true;
+  }
+  if (dtype == DType::Float64 && PyFloat_CheckExact(value.ptr())) {
+    const double number = PyFloat_AsDouble(value.ptr());
+    std::memcpy(destination, &number, sizeof number);
+    return true;
+  }
+  if (int64_t number = 0;
+      dtype == DType::Int64 && PyLong_CheckExact(value.ptr()) && nb::try_cast(value, number)) {
+    std::memcpy(destination, &number, sizeof number);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+ArrayView Argument::bind(nb::handle value, const Boundary& type) {
+  if (type.dtype == DType::Object) {
+    object_ = type.kind.from_python(value);
+    return {&object_, DType::Object};
+  }
+  if (PyArray_Check(value.ptr())) {
+    array_ = nb::borrow(value);
+  } else if (store_scalar(value, type.dtype, scalar_)) {
+    return {scalar_, type.dtype};
+  } else {
+    array_ =
+        converted(type.filter ? shared_object(type.filter)(value) : nb::borrow(value), type.dtype);
+  }
+  DType dtype = type.dtype;
+  if (PyArray_DESCR(as_array(array_)) != descriptor_of(dtype)) {
+    dtype = dtype_of_array(array_);
+    if (PyArray_ISBYTESWAPPED(as_array(array_))) array_ = converted(array_, dtype);
+  }
+  return view_array(dtype);
+}
+
+void Argument::isolate(ArrayView& view) {
+  if (!array_.is_valid() || view.shape.empty()) return;
+  array_ = checked(PyArray_View(as_array(array_), nullptr, &PyArray_Type));
+  view = view_array(view.dtype);
+}
+
+ArrayView Argument::view_array(DType dtype) const {
+  PyArrayObject* array = as_array(array_);
+  return {PyArray_DATA(array),
+          dtype,
+          {reinterpret_cast<const int64_t*>(PyArray_DIMS(array)),
+           static_cast<size_t>(PyArray_NDIM(array))},
+          reinterpret_cast<const int64_t*>(PyArray_STRIDES(array))};
+}
+
+nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data) {
+  PyObject* created = PyArray_NewFromDescr(
+      &PyArray_Type, new_descriptor(dtype), static_cast<int>(shape.size()),
+      reinterpret_cast<const npy_intp*>(shape.data()), nullptr, nullptr, 0, nullptr);
+  if (!created) {
+    const nb::python_error refusal;
+    // NumPy calls a size that overflows a value error. This makes it a memory error.
+    bytes_for(dtype, shape);
+    throw refusal;
+  }
+  data = PyArray_DATA(as_array(created));
+  return nb::steal(created);
+}
+
+nb::object scalar_of(nb::handle array) {
+  return checked(PyArray_ToScalar(PyArray_DATA(as_array(array)), as_array(array)));
+}
+
+nb::object copy_to_python(const ArrayView& view, const Boundary& type) {
+  if (type.dtype == DType::Object) return type.kind.to_python(*static_cast<Object*>(view.data));
+  void* data = nullptr;
+  const nb::object array = new_array(view.dtype, view.shape, data);
+  view.copy_to(data);
+  return type.is_scalar ? scalar_of(array) : array;
+}
+
+void bind_boundary(nb::module_& module) {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  for (size_t i = 0; i < descriptors.size(); ++i) {
+    descriptors[i] = PyArray_DescrFromType(kTypeNumbers[i]);
+  }
+
+  nb::class_<ObjectKind>(module, "ObjectKind", "How one kind of host object is converted.");
+  module.attr("PYTHON_OBJECT") =
+      ObjectKind{share, [](const Object& object) { return nb::borrow(shared_object(object)); }};
+
+  nb::class_<Boundary>(module, "Boundary", "The type of an input or an output.")
+      .def_static(
+          "tensor",
+          [](DType dtype, std::vector<std::optional<int64_t>> shape,
+             const std::optional<nb::callable>& filter, bool is_scalar) {
+            if (dtype == DType::Object) fail(ErrorKind::Type, "a tensor must hold numbers");
+            return Boundary{dtype, std::move(shape), is_scalar, filter ? share(*filter) : nullptr};
+          },
+          nb::arg("dtype"), nb::arg("shape"), nb::arg("filter") = nb::none(),
+          nb::arg("is_scalar") = false)
+      .def_static("host_object", [](const ObjectKind& kind) { return Boundary{.kind = kind}; })
+      .def_ro("dtype", &Boundary::dtype)
+      .def_ro("shape", &Boundary::shape)
+      .def_prop_ro("is_python_object",
+                   [](const Boundary& type) { return type.kind.from_python == share; });
+}
+
+}  // namespace tenfold::python

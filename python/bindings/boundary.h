@@ -1,0 +1,58 @@
+// How values cross between Python and compiled code. All of this needs the GIL.
+#pragma once
+
+#include <span>
+
+#include "bindings/bindings.h"
+#include "tenfold/array.h"
+
+namespace tenfold::python {
+
+/// Converts one kind of host object, such as a random generator. Compiled code never changes an
+/// object. A module of bindings offers a kind as `module.attr("NAME") = ObjectKind{...}`.
+struct ObjectKind {
+  Object (*from_python)(nb::handle);
+  nb::object (*to_python)(const Object&);
+};
+
+/// The type of an input or an output, as Python sees it.
+struct Boundary {
+  DType dtype = DType::Object;
+  /// A length that is left out may be any.
+  std::vector<std::optional<int64_t>> shape;
+  /// Whether Python gets a NumPy scalar in place of an array.
+  bool is_scalar = false;
+  /// Makes an array of this type from any other Python value, or raises. Null leaves it to NumPy.
+  Object filter;
+  /// For `DType::Object`.
+  ObjectKind kind{};
+};
+
+/// A Python value, viewed for compiled code. It keeps the value alive.
+class Argument {
+ public:
+  Argument() = default;
+  Argument(const Argument&) = delete;
+  Argument& operator=(const Argument&) = delete;
+
+  /// An array is viewed as it is, whatever its dtype and rank. Other values are converted.
+  ArrayView bind(nb::handle value, const Boundary& type);
+  /// Moves the view to an array object of its own, whose shape other threads cannot change.
+  void isolate(ArrayView& view);
+
+ private:
+  ArrayView view_array(DType dtype) const;
+
+  nb::object array_;
+  Object object_;
+  alignas(8) std::byte scalar_[16];
+};
+
+/// An array with unset elements, and where they are.
+nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data);
+/// The one element of an array of rank 0.
+nb::object scalar_of(nb::handle array);
+
+nb::object copy_to_python(const ArrayView& view, const Boundary& type);
+
+}  // namespace tenfold::python

@@ -1,0 +1,42 @@
+// A compiled function that takes and returns Python values.
+#pragma once
+
+#include <memory>
+
+#include "bindings/boundary.h"
+#include "runtime/function.h"
+
+namespace tenfold::python {
+
+class Function {
+ public:
+  Function(std::shared_ptr<const runtime::Function> compiled, std::vector<Boundary> inputs,
+           std::vector<Boundary> outputs);
+
+  /// Where argument i is found. The reference is borrowed.
+  using Source = PyObject* (*)(const void* context, size_t i);
+  /// Returns the list of outputs. Needs the GIL, which it lets go if the function has proved slow.
+  nb::object call(Source source, const void* context);
+
+  /// A function of the other inputs. The values are copied.
+  Function prepare(const nb::dict& fixed) const;
+
+  const std::shared_ptr<const runtime::Function>& compiled() const { return compiled_; }
+  const std::vector<Boundary>& inputs() const { return inputs_; }
+  const std::vector<Boundary>& outputs() const { return outputs_; }
+
+ private:
+  class Outputs;
+
+  ArrayView bind(Argument& argument, PyObject* value, size_t i) const;
+  void call_timed(std::span<Argument> arguments, std::span<ArrayView> views, Outputs& outputs);
+
+  std::shared_ptr<const runtime::Function> compiled_;
+  std::vector<Boundary> inputs_, outputs_;
+  bool may_call_blas_ = false;
+  /// How many more calls may keep the GIL before one is timed again.
+  int untimed_calls_ = 0;
+  bool was_slow_ = true;
+};
+
+}  // namespace tenfold::python

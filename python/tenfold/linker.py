@@ -1,0 +1,75 @@
+"""The PyTensor linker. Pickled functions name this module and its class, so neither may move."""
+
+import copy
+from typing import Any
+
+from pytensor import config
+from pytensor.graph.fg import FunctionGraph
+from pytensor.link.basic import Container, Linker
+
+from tenfold import _core, rewrites
+from tenfold.options import checked_options, native_options
+from tenfold.translate import translate_function
+
+_STATE_FORMAT = 1
+
+
+class TenfoldLinker(Linker):
+    """Runs a rewritten graph as one compiled function. `tenfold.mode` lists the options."""
+
+    required_rewrites = rewrites.REQUIRED
+    incompatible_rewrites = rewrites.EXCLUDED
+
+    def __init__(
+        self, backend: str = "cpu", *, allow_gc: bool | None = None, **options: Any
+    ) -> None:
+        super().__init__(allow_gc=config.allow_gc if allow_gc is None else allow_gc)
+        self.backend = backend
+        self.options = checked_options(backend, options)
+        self.fgraph: FunctionGraph | None = None
+
+    def accept(
+        self, fgraph: FunctionGraph, no_recycling: Any = None, profile: Any = None
+    ) -> "TenfoldLinker":
+        bound = copy.copy(self)
+        bound.fgraph = fgraph
+        return bound
+
+    def make_thunk(
+        self, input_storage: list[list[Any]] | None = None, **_: Any
+    ) -> tuple[_core.Vm, list[Container], list[Container]]:
+        fgraph = self.fgraph
+        if fgraph is None:
+            raise ValueError("the linker has no graph: call accept first")
+        cells = input_storage or [[None] for _ in fgraph.inputs]
+        function, fallbacks = translate_function(fgraph, native_options(self.backend, self.options))
+        vm = _core.Vm(function, cells)
+        vm.allow_gc = self.allow_gc
+        vm.fallbacks = fallbacks
+        vm.storage_map = dict(zip(fgraph.inputs, cells, strict=True))
+        inputs = [Container(x, cell) for x, cell in zip(fgraph.inputs, cells, strict=True)]
+        return vm, inputs, [Container(x, [None], readonly=True) for x in fgraph.outputs]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "format": _STATE_FORMAT,
+            "backend": self.backend,
+            "options": dict(self.options),
+            "allow_gc": self.allow_gc,
+            "fgraph": self.fgraph,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > _STATE_FORMAT:
+            raise ValueError("this function was stored by a later release of Tenfold; upgrade it")
+        TenfoldLinker.__init__(
+            self, state["backend"], allow_gc=state["allow_gc"], **state["options"]
+        )
+        self.fgraph = state["fgraph"]
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        return f"TenfoldLinker({self.backend!r}{options})"
+
+
+rewrites.register_inner_graph_rewrites(TenfoldLinker)

@@ -1,0 +1,34 @@
+"""Indexing, and the Ops that are indexing by another name."""
+
+from pytensor.graph.basic import Apply
+from pytensor.tensor.subtensor import (
+    AdvancedIncSubtensor,
+    AdvancedSubtensor,
+    IncSubtensor,
+    Subtensor,
+    unflatten_index_variables,
+)
+
+from tenfold import _core as ir
+from tenfold._core import Value
+from tenfold.translate.registry import translates
+
+
+@translates(Subtensor, AdvancedSubtensor)
+def _subtensor(op: Subtensor, node: Apply, x: Value, *parts: Value) -> Value:
+    return ir.index(x, unflatten_index_variables(parts, op.idx_list))
+
+
+@translates(IncSubtensor, AdvancedIncSubtensor)
+def _inc_subtensor(op: IncSubtensor, node: Apply, x: Value, y: Value, *parts: Value) -> Value:
+    indices = unflatten_index_variables(parts, op.idx_list)
+    if op.idx_list == (0,) and parts[0].ndim == 1 and parts[0].dtype != "bool":
+        # This is the one form in which PyTensor refuses to broadcast at run time.
+        stretchable = [[False] * x.ndim, node.inputs[1].type.broadcastable]
+        y = ir.align([ir.index(x, indices), y], type(op).__name__, stretchable)[1]
+    if op.set_instead_of_inc:
+        return ir.assign(x, indices, y, "set")
+    if getattr(op, "ignore_duplicates", False):
+        old = ir.index(x, indices)
+        return ir.assign(x, indices, old + ir.broadcast_at_run_time(y, old.shape, "inc"), "set")
+    return ir.assign(x, indices, y, "add")

@@ -1,0 +1,14 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+
+@pytest.fixture(params=list(harness.TARGETS))
+def mode(request):
+    """The mode of each back end in turn, for tests that `harness.agree` cannot express."""
+    backend, _ = harness.TARGETS[request.param]
+    if not harness.is_present(backend):
+        pytest.skip(f"the {backend} back end is not available here")
+    return harness.mode_of(request.param)
