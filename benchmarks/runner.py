@@ -41,6 +41,7 @@ def _environment(job: Job) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if name not in _UNSET},
         **dict.fromkeys(_THREAD_COUNTS, str(job.threads)),
         "PYTENSOR_FLAGS": ",".join(filter(None, flags)),
+        "TENFOLD_CACHE_DIR": str(Path(job.cache, "xdg", "tenfold")),
         "XDG_CACHE_HOME": str(Path(job.cache, "xdg")),
         # Handing a call to another thread only costs JAX time when the caller waits for it.
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",

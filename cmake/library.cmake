@@ -24,6 +24,8 @@ if(NOT APPLE)
   target_link_options(tenfold PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions
                       LINKER:--gc-sections LINKER:--as-needed LINKER:--no-undefined
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  # The code cache tells builds apart by this. Apple's linker always writes one.
+  target_link_options(tenfold PRIVATE LINKER:--build-id=sha1)
 endif()
 
 # For the project's own binaries, which use the internal headers too.

@@ -99,8 +99,8 @@ class Printer {
          kernel.chunks == Count{1} ? "" : text(" in {} chunks", show(kernel.chunks)));
     print(kernel.exprs);
     for (const Sink& sink : kernel.sinks) {
-      line("  {} {}{} %{}", show(sink.address), sink.fresh ? "= total " : "", name_of(sink.combine),
-           sink.value);
+      line("  {} {}{} %{}{}", show(sink.address), sink.fresh ? "= total " : "",
+           name_of(sink.combine), sink.value, sink.is_indexed ? " scattered" : "");
     }
   }
 

@@ -3,6 +3,9 @@
 find_package(GTest QUIET)
 tenfold_require("${GTest_FOUND}" "GoogleTest" libgtest-dev googletest)
 
+add_test(NAME empty_cache COMMAND ${CMAKE_COMMAND} -E rm -rf ${CMAKE_CURRENT_BINARY_DIR}/cache)
+set_tests_properties(empty_cache PROPERTIES FIXTURES_SETUP empty_cache)
+
 add_custom_target(tenfold_tests)
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(folder IN LISTS folders)
@@ -13,5 +16,7 @@ foreach(folder IN LISTS folders)
     target_link_libraries(tenfold_tests_${folder} PRIVATE tenfold_internal GTest::gtest_main)
     add_dependencies(tenfold_tests tenfold_tests_${folder})
     add_test(NAME ${folder} COMMAND tenfold_tests_${folder})
+    set_tests_properties(${folder} PROPERTIES FIXTURES_REQUIRED empty_cache
+                         ENVIRONMENT TENFOLD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   endif()
 endforeach()

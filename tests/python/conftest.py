@@ -12,3 +12,10 @@ def mode(request):
     if not harness.is_present(backend):
         pytest.skip(f"the {backend} back end is not available here")
     return harness.mode_of(request.param)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fresh_code_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TENFOLD_CACHE_DIR", str(tmp_path_factory.mktemp("code_cache")))
+        yield

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "backend/code_cache.h"
 #include "backend/cpu/frame.h"
 #include "backend/cpu/jit.h"
 #include "backend/cpu/split.h"
@@ -18,6 +19,15 @@ loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
   return program;
 }
 
+std::string code_for(const loops::Program& program, const Layout& layout, const Machine& machine) {
+  const char* llvm_options = std::getenv("TENFOLD_LLVM_OPTIONS");
+  const std::string key =
+      text("{} {} {} {} {} {} {}\n{}", machine.triple, machine.processor, machine.features,
+           machine.vector_bits, machine.has_fma, machine.has_avx512,
+           llvm_options ? llvm_options : "", to_string(program));
+  return backend::cached_code(key, [&] { return generate_code(program, layout, machine); });
+}
+
 class NativeCode : public ir::Routine {
  public:
   NativeCode(const ir::Graph& graph, const Machine& machine, int threads)
@@ -25,7 +35,7 @@ class NativeCode : public ir::Routine {
         layout_(program_),
         machine_(machine),
         threads_(threads),
-        entry_(load_code(generate_code(program_, layout_, machine))) {}
+        entry_(load_code(code_for(program_, layout_, machine))) {}
   NativeCode(const NativeCode&) = delete;
   NativeCode& operator=(const NativeCode&) = delete;
   ~NativeCode() override {
