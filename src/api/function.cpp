@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/destinations.h"
 #include "api/expression.h"
 #include "api/shared.h"
 #include "autodiff/merge_loops.h"
@@ -41,45 +42,6 @@ Cells add_shared_parameters(ir::Graph& graph) {
   }
   return cells;
 }
-
-bool overlap(const ArrayView& dense, const ArrayView& other) {
-  if (dense.size() == 0 || other.size() == 0) return false;
-  const auto bounds = [](const ArrayView& view) {
-    auto low = reinterpret_cast<intptr_t>(view.data);
-    const auto element = static_cast<intptr_t>(size_of(view.dtype));
-    if (!view.strides) return std::pair(low, low + view.size() * element);
-    intptr_t high = low + element;
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      (view.strides[axis] < 0 ? low : high) += view.strides[axis] * (view.shape[axis] - 1);
-    }
-    return std::pair(low, high);
-  };
-  const auto a = bounds(dense), b = bounds(other);
-  return a.first < b.second && b.first < a.second;
-}
-
-/// Outputs in the caller's memory.
-class Destinations : public ir::Results {
- public:
-  explicit Destinations(std::span<const Destination> outputs) : outputs_(outputs) {}
-
-  void* allocate(size_t position, DType dtype, std::span<const int64_t> shape) override {
-    const ArrayView given = outputs_[position].view(), wanted{nullptr, dtype, shape};
-    const bool fits = outputs_[position].is_flat() ? given.size() == wanted.size()
-                                                   : std::ranges::equal(given.shape, shape);
-    if (given.dtype != dtype || !fits) {
-      fail(given.dtype != dtype ? ErrorKind::Type : ErrorKind::Value,
-           "output {} is {} of shape {}, but its buffer is {} of shape {}", position,
-           name_of(dtype), to_string(shape), name_of(given.dtype), to_string(given.shape));
-    }
-    // An empty vector has no memory, but a null pointer could be taken for a failure.
-    return given.data ? given.data : &nothing_;
-  }
-
- private:
-  std::span<const Destination> outputs_;
-  std::complex<double> nothing_;
-};
 
 /// Outputs, then updates.
 class UpdatingResults : public ir::Results {
@@ -149,9 +111,9 @@ class Callable {
   size_t input_count() const { return compiled_.graph().parameters.size() - read_.size(); }
   size_t output_count() const { return compiled_.graph().results.size() - updated_.size(); }
 
-  /// `written` is the caller's memory that `outputs` hands out, if any.
+  /// `written` is `outputs` if that is the caller's memory, and null otherwise.
   void call(std::span<const Argument> arguments, ir::Results& outputs,
-            std::span<const Destination> written) const {
+            const Destinations* written) const {
     if (arguments.size() != input_count()) {
       fail(ErrorKind::Type, "the function takes {} inputs, but got {}", input_count(),
            arguments.size());
@@ -164,8 +126,7 @@ class Callable {
       ArrayView view = arguments[i].is_number()
                            ? convert_number(arguments[i], dtype, frame.numbers[i])
                            : checked_view(arguments[i]);
-      if (std::ranges::any_of(written,
-                              [&](const auto& out) { return overlap(out.view(), view); })) {
+      if (written && written->overlaps(view)) {
         view = frame.copies.emplace_back(Array::copy_of(view)).view();
       }
       frame.views.push_back(view);
@@ -176,6 +137,7 @@ class Callable {
     }
     UpdatingResults results(outputs, output_count(), updated_);
     compiled_.call(frame.views, results);
+    if (written) written->require_fit();
     for (const auto& cell : updated_) cell->publish();
   }
 
@@ -189,27 +151,14 @@ class Callable {
 std::vector<Array> Function::call(std::span<const Argument> arguments) const {
   ir::ArrayResults results;
   results.arrays.resize(callable_->output_count());
-  callable_->call(arguments, results, {});
+  callable_->call(arguments, results, nullptr);
   return std::move(results.arrays);
 }
 
 void Function::call_into(std::span<const Argument> arguments,
                          std::span<const Destination> outputs) const {
-  if (outputs.size() != callable_->output_count()) {
-    fail(ErrorKind::Type, "the function has {} outputs, but got {} buffers",
-         callable_->output_count(), outputs.size());
-  }
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const ArrayView view = api::checked_view(outputs[i].view());
-    if (!view.is_dense()) fail(ErrorKind::Value, "the buffer of output {} is not dense", i);
-    for (size_t j = 0; j < i; ++j) {
-      if (api::overlap(view, outputs[j].view())) {
-        fail(ErrorKind::Value, "the buffers of outputs {} and {} overlap", j, i);
-      }
-    }
-  }
-  api::Destinations results(outputs);
-  callable_->call(arguments, results, outputs);
+  api::Destinations results(outputs, callable_->output_count());
+  callable_->call(arguments, results, &results);
 }
 
 Function function(const Tensors& inputs, const Tensors& outputs, const Options& options) {
@@ -235,7 +184,7 @@ Function function(const Tensors& inputs, const Tensors& outputs, const std::vect
     graph.results.push_back(api::widen(value, variable.dtype(), what.c_str()));
     updated.push_back(name.cell);
   }
-  graph.results = rewrites::stabilize(api::without_identities(graph.results));
+  graph.results = rewriting::stabilize(api::without_identities(graph.results));
   graph.results = autodiff::merge_loops(graph.results);
   api::Cells read = api::add_shared_parameters(graph);
   return Function(std::make_shared<api::Callable>(std::move(graph), options, std::move(read),

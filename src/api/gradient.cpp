@@ -78,7 +78,7 @@ class Perturbed {
       if (shift == shifts.end()) return Value();
       return rebuilt + autodiff::assume_shape(shift->second, rebuilt.shape());
     });
-    outputs = rewrites::stabilize(api::without_identities(outputs));
+    outputs = rewriting::stabilize(api::without_identities(outputs));
   }
 
   /// Derivatives of the original graph, with the shapes of `like`.

@@ -193,7 +193,7 @@ Tensor logit(const Tensor& p) { return log(p / (1 - p)); }
 Tensor logaddexp(const Tensor& a, const Tensor& b) {
   return build("logaddexp", {a, b}, [&] {
     const Values values = as_floats("logaddexp", {a, b});
-    return rewrites::log_add_exp(values[0], values[1]);
+    return rewriting::log_add_exp(values[0], values[1]);
   });
 }
 Tensor iv(const Tensor& v, const Tensor& x) {

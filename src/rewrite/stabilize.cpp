@@ -7,7 +7,7 @@
 #include "graph/traverse.h"
 #include "ops/reductions.h"
 
-namespace tenfold::rewrites {
+namespace tenfold::rewriting {
 namespace {
 
 using namespace ir;
@@ -210,4 +210,4 @@ Values stabilize(const Values& results) {
   });
 }
 
-}  // namespace tenfold::rewrites
+}  // namespace tenfold::rewriting

@@ -4,7 +4,7 @@
 
 #include "graph/node.h"
 
-namespace tenfold::rewrites {
+namespace tenfold::rewriting {
 
 /// A second pass changes nothing, so a value and its gradient, which is taken from the stabilised
 /// value, end up sharing their work.
@@ -13,4 +13,4 @@ ir::Values stabilize(const ir::Values& results);
 /// `log(exp(a) + exp(b))`, smooth where the two are equal.
 ir::Value log_add_exp(const ir::Value& a, const ir::Value& b);
 
-}  // namespace tenfold::rewrites
+}  // namespace tenfold::rewriting
