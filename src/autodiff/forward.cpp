@@ -78,7 +78,7 @@ class Forward {
     if (!moves) return {};
     if (sum) return {broadcast(sum, node.type.shape)};
     if (is_linear) return {apply_linear(node, tangents)};
-    return library_tangents(node, node.inputs, results, tangents);
+    return formula_tangents(node, node.inputs, results, tangents);
   }
 
   Values through_branch(const Node& node) const {

@@ -160,6 +160,7 @@ Value transpose_alone(const Node& node, size_t operand, const Cotangent& cotange
 
 bool is_linear_in(const Node& node, size_t operand) {
   if (node.op == Op::Solve || node.op == Op::SolveTriangular) return operand == 1;
+  if (node.op == Op::Reduce) return node.attributes.combine == Combine::Add;
   return is_view(node.op) || role_of(node.op) == Role::Tensor || is_product(node.op) ||
          node.op == Op::Check || node.op == Op::Cumulate || node.op == Op::Fft;
 }

@@ -1,7 +1,5 @@
 // Operations that are differentiated as other primitives with the same result. Products go element
 // by element, so that a zero among the factors is exact at every order.
-#include <limits>
-
 #include "autodiff/algebra.h"
 #include "autodiff/rules.h"
 #include "graph/control.h"
@@ -33,20 +31,6 @@ Value restate_product(const Node& node) {
   return product;
 }
 
-Value stopped(const Value& x) { return elementwise(Op::StopGradient, {x}); }
-
-/// Zero, with the derivative of x where x is the extreme.
-Value winners_change(const Value& x, const Value& wins) {
-  return select(wins & (abs(x) < std::numeric_limits<double>::infinity()), x - stopped(x), 0);
-}
-
-/// Elements that tie share the derivative.
-Value restate_extreme(const Node& node) {
-  const Value &x = node.inputs[0], extreme = stopped(Value(&node)), wins = eq(x, extreme);
-  const Value ties = max(reduce(cast(wins, x.dtype()), Combine::Add, node.ints()), 1);
-  return extreme + reduce(winners_change(x, wins), Combine::Add, node.ints()) / ties;
-}
-
 Value restate_scatter(const Node& node) {
   const Extent count = size_of(node.inputs[2].shape());
   const auto flat = [&](const Value& x) {
@@ -71,6 +55,7 @@ Value restate_scatter(const Node& node) {
 
 bool needs_restating(const Node& node) {
   const Combine combine = node.attributes.combine;
+  if (node.op == Op::Reduce) return combine == Combine::Mul;
   return node.op == Op::Sort || (combine != Combine::Set && combine != Combine::Add);
 }
 
@@ -79,7 +64,7 @@ Value restate(const Node& node) {
   const Combine combine = node.attributes.combine;
   switch (node.op) {
     case Op::Sort: return take_in_order(x, argsort(x));
-    case Op::Reduce: return combine == Combine::Mul ? restate_product(node) : restate_extreme(node);
+    case Op::Reduce: return restate_product(node);
     case Op::Cumulate: {
       const int axis = static_cast<int>(node.ints()[0]);
       return move_axis(combine_rows(move_axis(x, axis, 0), combine)[1], 0, axis);

@@ -151,7 +151,7 @@ class Reverse {
     for (const size_t i : operands)
       moved.push_back(tangents[i] = stand_in(zeros(inputs[i].type())));
 
-    const Values changes = library_tangents(node, inputs, results, tangents);
+    const Values changes = formula_tangents(node, inputs, results, tangents);
     Values outputs;
     Cotangents seeds;
     for (size_t i = 0; i < arrived.size(); ++i) {

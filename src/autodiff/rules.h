@@ -48,11 +48,11 @@ struct Cotangent {
 Value add_transposed(const Node& node, size_t operand, const Cotangent& cotangent,
                      const Value& total);
 
-// ---- The other library operations
+// ---- Formulas for tangents
 
 /// The tangent of each result. A result is null where that is not wanted. The rule takes inputs and
 /// results from its arguments, not from `node`.
-Values library_tangents(const Node& node, const Values& inputs, Values results,
+Values formula_tangents(const Node& node, const Values& inputs, Values results,
                         const Values& tangents);
 /// The change of `expm(a)` along `direction`. Its transpose is the same at the transpose of a.
 Value expm_change(const Value& a, const Value& direction);

@@ -1,4 +1,4 @@
-// The tangents of solves and factorisations.
+// The tangents of solves, factorisations and extremes.
 #include "autodiff/algebra.h"
 #include "autodiff/rules.h"
 #include "graph/elementwise.h"
@@ -40,6 +40,12 @@ Value from_lower(const Value& a) {
 Value over_gaps(const Value& a, const Value& w) {
   const Value is_diagonal = on_diagonal(a);
   return select(is_diagonal, 0, a / select(is_diagonal, 1, as_row(w) - as_column(w)));
+}
+
+/// Elements that tie share the derivative.
+Value extreme_tangent(const Axes& axes, const Value& wins, const Value& t) {
+  const Value ties = max(reduce(cast(wins, t.dtype()), Combine::Add, axes), 1);
+  return reduce(select(wins, t, 0), Combine::Add, axes) / ties;
 }
 
 Value solve_tangent(const Node& node, Values inputs, const Value& x, const Values& tangents) {
@@ -151,7 +157,7 @@ Value expm_change(const Value& a, const Value& direction) {
   return slice(first_rows(expm(block), n), column_axis(a), {n, n});
 }
 
-Values library_tangents(const Node& node, const Values& inputs, Values results,
+Values formula_tangents(const Node& node, const Values& inputs, Values results,
                         const Values& tangents) {
   const Value &a = inputs[0], &t = tangents[0];
   results.resize(3);
@@ -160,6 +166,7 @@ Values library_tangents(const Node& node, const Values& inputs, Values results,
     no_derivative(name_of(node.op), "a complex matrix");
   }
   switch (node.op) {
+    case Op::Reduce: return {extreme_tangent(node.ints(), eq(a, y), t)};
     case Op::Solve:
     case Op::SolveTriangular: return {solve_tangent(node, inputs, y, tangents)};
     case Op::Cholesky: return {cholesky_tangent(y, t)};

@@ -1,0 +1,1 @@
+"""The C++ API beside JAX and beside PyTensor, on three of the models."""
