@@ -20,3 +20,17 @@ foreach(folder IN LISTS folders)
                          ENVIRONMENT TENFOLD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   endif()
 endforeach()
+
+set(second_backend evaluator)
+set(mlx_installation "")
+foreach(release IN LISTS TENFOLD_MLX_RELEASES)
+  if(TARGET tenfold_mlx_${release})
+    set(second_backend mlx)
+    set(mlx_installation ${TENFOLD_MLX_WHEELS}/${release}/mlx)
+  endif()
+endforeach()
+add_test(NAME install
+         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBINARY=${PROJECT_BINARY_DIR}
+                 -DCOMPILER=${CMAKE_CXX_COMPILER} -DSECOND_BACKEND=${second_backend}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake)
+set_tests_properties(install PROPERTIES ENVIRONMENT TENFOLD_MLX_INSTALLATION=${mlx_installation})
