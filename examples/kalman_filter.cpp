@@ -12,7 +12,8 @@ int main() {
   const auto readings = tf::vector("readings"), noise = tf::scalar("noise");
   const auto motion = tf::constant({std::vector{1.0, 1.0, 0.0, 1.0}, {2, 2}});
 
-  const auto update = [&](const tf::Tensor& reading, const tf::Tensor& mean, const tf::Tensor& cov) {
+  const auto update = [&](const tf::Tensor& reading, const tf::Tensor& mean,
+                          const tf::Tensor& cov) {
     const auto error = reading - mean[0], variance = cov(0, 0) + noise;
     const auto gain = cov(tf::slice(), 0) / variance;
     return tf::Tensors{
@@ -21,10 +22,11 @@ int main() {
         -0.5 * (log(2 * std::numbers::pi * variance) + square(error) / variance),
     };
   };
-  const auto filtered =
-      tf::scan(update, {.sequences = {readings}, .outputs_info = {tf::zeros({2}), 10 * tf::eye(2), {}}});
+  const auto filtered = tf::scan(
+      update, {.sequences = {readings}, .outputs_info = {tf::zeros({2}), 10 * tf::eye(2), {}}});
   const auto log_likelihood = sum(filtered.outputs[2]);
-  const auto f = tf::function({readings, noise}, {filtered.last[0][1], log_likelihood, grad(log_likelihood, noise)});
+  const auto f = tf::function({readings, noise},
+                              {filtered.last[0][1], log_likelihood, grad(log_likelihood, noise)});
 
   std::vector<double> track(100);
   for (size_t t = 0; t < track.size(); ++t) track[t] = 0.5 * t + std::sin(2.0 * t);

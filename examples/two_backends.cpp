@@ -9,7 +9,10 @@
 namespace tf = tenfold;
 
 int main(int argc, char** argv) {
-  const std::map<std::string, tf::Backend> backends{{"cpu", tf::Backend::Cpu}, {"mlx", tf::Backend::Mlx}, {"cuda", tf::Backend::Cuda}, {"evaluator", tf::Backend::Evaluator}};
+  const std::map<std::string, tf::Backend> backends{{"cpu", tf::Backend::Cpu},
+                                                    {"mlx", tf::Backend::Mlx},
+                                                    {"cuda", tf::Backend::Cuda},
+                                                    {"evaluator", tf::Backend::Evaluator}};
   const auto scores = tf::vector("scores", tf::float32);
   const auto loss = -log(softmax(scores))[0];
   const auto slope = grad(loss, scores)[0];

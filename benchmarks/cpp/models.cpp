@@ -81,7 +81,8 @@ void varying_slopes(Model& model, const Data& data) {
 
 void kalman_filter(Model& model, const Data& data) {
   const Tensor transition = constant({std::array{1.0, 1.0, 0.0, 1.0}, {2, 2}});
-  const Tensor drift = diag(square(model.half_normal(0.5, 2))), noise = square(model.half_normal(1));
+  const Tensor drift = diag(square(model.half_normal(0.5, 2))),
+               noise = square(model.half_normal(1));
   const auto update = [&](const Tensor& seen, const Tensor& mean, const Tensor& cov) {
     const Tensor error = seen - mean[0], variance = cov(0, 0) + noise;
     const Tensor gain = cov(slice(), 0) / variance;
@@ -89,7 +90,8 @@ void kalman_filter(Model& model, const Data& data) {
                    dot(dot(transition, cov - outer(gain, cov[0])), transition.T()) + drift,
                    0.5 * (log(variance) + square(error) / variance)};
   };
-  const ScanOptions options{.sequences = {constant(data.at("y"))}, .outputs_info = {zeros({2}), 10 * eye(2), {}}};
+  const ScanOptions options{.sequences = {constant(data.at("y"))},
+                            .outputs_info = {zeros({2}), 10 * eye(2), {}}};
   model.log_density -= sum(scan(update, options).outputs[2]);
 }
 
@@ -99,7 +101,8 @@ Data read(const std::filesystem::path& folder) {
     std::vector<double>& values = data[file.path().filename()];
     values.resize(file.file_size() / sizeof(double));
     std::ifstream(file.path(), std::ios::binary)
-        .read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(file.file_size()));
+        .read(reinterpret_cast<char*>(values.data()),
+              static_cast<std::streamsize>(file.file_size()));
   }
   return data;
 }
@@ -143,7 +146,8 @@ int main(int argc, char** argv) {
   call();
   const double first = seconds_since(start);
 
-  std::printf(R"({"first": %g, "call": %g, "results": [%.17g)", first, best_call_time(call, std::stod(argv[3])), value);
+  std::printf(R"({"first": %g, "call": %g, "results": [%.17g)", first,
+              best_call_time(call, std::stod(argv[3])), value);
   for (const double slope : gradient) std::printf(", %.17g", slope);
   std::puts("]}");
 }

@@ -140,8 +140,10 @@ namespace tenfold {
 
 void Argument::require_size(int64_t size) const {
   const std::span<const int64_t> shape = view().shape;
-  const bool is_valid = std::ranges::all_of(shape, [](int64_t n) { return n >= 0; });
-  if (!is_valid || ir::static_size({shape.begin(), shape.end()}) != size) {
+  int64_t product = 1;
+  const bool is_valid = std::ranges::all_of(
+      shape, [&](int64_t n) { return n >= 0 && !__builtin_mul_overflow(product, n, &product); });
+  if (!is_valid || product != size) {
     fail(ErrorKind::Value, "{} elements cannot have shape {}", size, to_string(shape));
   }
 }

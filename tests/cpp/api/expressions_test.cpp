@@ -54,7 +54,8 @@ TEST(Expressions, HaveNumPysValues) {
   const std::vector<std::pair<Tensor, Doubles>> rows{
       {m + v, {3, 0, 4, 6, 3, 7}},
       {m.T(), {0, 3, 1, 4, 2, 5}},
-      {stack({v % 2, floor_div(v, 2), round(v / 2), clip(v, 0, 2.5)}), {1, 1, 0, 1, -1, 1, 2, 0, 1, 2.5, 0, 2}},
+      {stack({v % 2, floor_div(v, 2), round(v / 2), clip(v, 0, 2.5)}),
+       {1, 1, 0, 1, -1, 1, 2, 0, 1, 2.5, 0, 2}},
       {stack({v > 2, v >= 2, v < 2, v <= 2, v == 2, v != 2}, 1)[2], {0, 1, 0, 1, 1, 0}},
       {stack({i << 1, i >> 1, i ^ 3, ~i, i | 1})(slice(), 0), {4, 1, 1, -3, 3}},
       {concatenate({isnan(log(v)), isinf(1 / i)}), {0, 1, 0, 0, 1, 0}},
@@ -64,11 +65,15 @@ TEST(Expressions, HaveNumPysValues) {
       {v[i].inc(1), {4, -1, 4}},
       {set_subtensor(m(slice(), slice(1)), -1), {0, -1, -1, 3, -1, -1}},
       {v[v < 0].set(0), {3, 0, 2}},
-      {concatenate({sum(m, 0), mean(m, -1), var(m, 1, 1), prod(m + 1, 1)}), {3, 5, 7, 1, 4, 1, 1, 6, 120}},
+      {concatenate({sum(m, 0), mean(m, -1), var(m, 1, 1), prod(m + 1, 1)}),
+       {3, 5, 7, 1, 4, 1, 1, 6, 120}},
       {stack({argmax(v), argmin(v), all(m), any(m), m.size(), m.shape(-1)}), {0, 1, 0, 1, 6, 3}},
-      {concatenate({cumsum(v), cumprod(v), diff(v), sort(v), argsort(v)}), {3, 2, 4, 3, -3, -6, -4, 3, -1, 2, 3, 1, 2, 0}},
-      {concatenate({unique(i), nonzero(i)[0], searchsorted(sort(v), v, true)}), {0, 2, 0, 2, 3, 1, 2}},
-      {concatenate({split(v, {1, 2})[1], take(v, i, 0), repeat(v, i, 0), flip(v)}), {-1, 2, 2, 3, 2, 3, 3, 2, 2, 2, -1, 3}},
+      {concatenate({cumsum(v), cumprod(v), diff(v), sort(v), argsort(v)}),
+       {3, 2, 4, 3, -3, -6, -4, 3, -1, 2, 3, 1, 2, 0}},
+      {concatenate({unique(i), nonzero(i)[0], searchsorted(sort(v), v, true)}),
+       {0, 2, 0, 2, 3, 1, 2}},
+      {concatenate({split(v, {1, 2})[1], take(v, i, 0), repeat(v, i, 0), flip(v)}),
+       {-1, 2, 2, 3, 2, 3, 3, 2, 2, 2, -1, 3}},
       {dot(m, v), {3, 15}},
       {kron(a, ones({1, 2})), {4, 4, 2, 2, 2, 2, 5, 5}},
       {block_diag({a, eye(1)}), {4, 2, 0, 2, 5, 0, 0, 0, 1}},
@@ -80,7 +85,8 @@ TEST(Expressions, HaveNumPysValues) {
       {matmul(svd(m).u * svd(m).s, svd(m).vh), {0, 1, 2, 3, 4, 5}},
       {matmul(eigh(a).vectors * eigvalsh(a), eigh(a).vectors.T()), {4, 2, 2, 5}},
       {convolve1d(v, a[0]), {12, 2, 6, 4}},
-      {stack({irfft(rfft(v), 3), real(ifft(fft(v))), real(fft(v))}), {3, -1, 2, 3, -1, 2, 4, 2.5, 2.5}},
+      {stack({irfft(rfft(v), 3), real(ifft(fft(v))), real(fft(v))}),
+       {3, -1, 2, 3, -1, 2, 4, 2.5, 2.5}},
       {ifelse(v[0] > 0, v, m[1](slice(1))), {3, -1, 2}},
   };
   for (size_t row = 0; row < rows.size(); ++row) {
@@ -153,7 +159,8 @@ TEST(Expressions, AreStableAndSoAreTheirGradients) {
   for (size_t i = 0; i < rows.size(); ++i) {
     const auto& [formula, at, value, slope] = rows[i];
     const auto out = function({x}, {formula, grad(formula, x)})(at);
-    EXPECT_TRUE(are_close({out[0].item<double>(), out[1].item<double>()}, {value, slope}, 1e-12)) << "row " << i;
+    EXPECT_TRUE(are_close({out[0].item<double>(), out[1].item<double>()}, {value, slope}, 1e-12))
+        << "row " << i;
     const ir::Values once = rewriting::stabilize({api::value_of(formula)});
     EXPECT_TRUE(rewriting::stabilize(once) == once) << "row " << i;
   }

@@ -15,9 +15,15 @@ void* __libc_calloc(size_t count, size_t size);
 void* __libc_realloc(void* memory, size_t size);
 void* __libc_memalign(size_t alignment, size_t size);
 void* malloc(size_t size) noexcept { return ++allocations, __libc_malloc(size); }
-void* calloc(size_t count, size_t size) noexcept { return ++allocations, __libc_calloc(count, size); }
-void* realloc(void* memory, size_t size) noexcept { return ++allocations, __libc_realloc(memory, size); }
-void* aligned_alloc(size_t alignment, size_t size) noexcept { return ++allocations, __libc_memalign(alignment, size); }
+void* calloc(size_t count, size_t size) noexcept {
+  return ++allocations, __libc_calloc(count, size);
+}
+void* realloc(void* memory, size_t size) noexcept {
+  return ++allocations, __libc_realloc(memory, size);
+}
+void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  return ++allocations, __libc_memalign(alignment, size);
+}
 int posix_memalign(void** memory, size_t alignment, size_t size) noexcept {
   *memory = aligned_alloc(alignment, size);
   return *memory ? 0 : ENOMEM;
@@ -40,7 +46,8 @@ TEST(Function, TakesMemoryInAnyForm) {
   Doubles data{1, 2, 3, 4, 5, 6};
   EXPECT_TRUE(are_close(elements(f(Argument(data, {2, 3}), 2)[0]), {10, 14, 18}));
   const std::vector<int64_t> shape{3, 2}, strides{8, 24};
-  EXPECT_TRUE(are_close(elements(f(ArrayView{data.data(), float64, shape, strides.data()}, 0.5)[0]), {3, 7.5}));
+  EXPECT_TRUE(are_close(elements(f(ArrayView{data.data(), float64, shape, strides.data()}, 0.5)[0]),
+                        {3, 7.5}));
   EXPECT_TRUE(are_close(elements(f(Array(float64, {0, 2}), true)[0]), {0, 0}));
 }
 
@@ -125,7 +132,9 @@ TEST(Function, IsSafeInManyThreads) {
 TEST(Function, WritesIntoBuffersWithoutAllocating) {
   const Tensor x = matrix("x"), rate = scalar("rate");
   const Shared w = shared(Doubles(20, 0.1));
-  const auto step = [&](const Tensor& row, const Tensor& state) { return tanh(state + dot(row, w)); };
+  const auto step = [&](const Tensor& row, const Tensor& state) {
+    return tanh(state + dot(row, w));
+  };
   const Tensor cost = sum(scan(step, {.sequences = {x}, .outputs_info = {0.0}}).outputs[0]) +
                       sum(log(diag(cholesky(dot(x.T(), x) + eye(20))))) + sum(w[argsort(x[0])]);
   const Function f = function({x, rate}, {cost, grad(cost, x)}, {{w, w - rate * grad(cost, w)}});

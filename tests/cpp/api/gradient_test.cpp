@@ -19,7 +19,8 @@ Doubles at(T input, const Argument& value, T output) {
 TEST(Gradient, KeepsNanOutOfWhatIsNotChosen) {
   const Tensor x = vector("x"), is_positive = x > 0;
   const Tensor gaps = constant({Doubles{NAN, INFINITY, 0, 0, 0, 0, 0, 0, 0.25}, {3, 3}});
-  const auto roots = scan([](T state) { return sqrt(state); }, {.outputs_info = {x * x * x}, .n_steps = 2});
+  const auto roots =
+      scan([](T state) { return sqrt(state); }, {.outputs_info = {x * x * x}, .n_steps = 2});
   const auto by_branch = [](T e) { return ifelse(sqrt(e) > 0, sqrt(e), 0); };
   const Tensor matrices = reshape(x, {3, 1, 1});
   const Doubles root_slopes{0, 0, 0.25}, root_curvature{0, 0, -1.0 / 32};
@@ -32,7 +33,9 @@ TEST(Gradient, KeepsNanOutOfWhatIsNotChosen) {
       {where(is_positive, dot(gaps, x), 0), {0, 0, 0.25}, {0, 0, 0}},
       {where(is_positive, flatten(cholesky(matrices)), 0), root_slopes, root_curvature},
       {where(is_positive, flatten(inv(matrices)), 0), {0, 0, -1.0 / 16}, {0, 0, 1.0 / 32}},
-      {where(is_positive, roots.last[0], 0), {0, 0, 0.75 * std::pow(4, -0.25)}, {0, 0, -0.1875 * std::pow(4, -1.25)}},
+      {where(is_positive, roots.last[0], 0),
+       {0, 0, 0.75 * std::pow(4, -0.25)},
+       {0, 0, -0.1875 * std::pow(4, -1.25)}},
       {scan(by_branch, {.sequences = {x}}).outputs[0], root_slopes, root_curvature},
   };
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -40,7 +43,8 @@ TEST(Gradient, KeepsNanOutOfWhatIsNotChosen) {
     const Tensor cost = sum(formula);
     const Doubles point{-1, 0, 4};
     EXPECT_TRUE(are_close(at(x, point, grad(cost, x)), slopes)) << "row " << i;
-    EXPECT_TRUE(are_close(at(x, point, hessian_vector_product(cost, x, 1)), curvature)) << "row " << i;
+    EXPECT_TRUE(are_close(at(x, point, hessian_vector_product(cost, x, 1)), curvature))
+        << "row " << i;
   }
 }
 
@@ -102,7 +106,8 @@ TEST(Gradient, HandlesAVeryDeepGraph) {
 }
 
 TEST(Vectorize, BroadcastsSeveralBatchAxes) {
-  const Tensor a = vector("a"), b = scalar("b"), rows = tensor("rows", float64, {unknown, 1, unknown});
+  const Tensor a = vector("a"), b = scalar("b"),
+               rows = tensor("rows", float64, {unknown, 1, unknown});
   const Tensor y = vectorize({sum(a[a > b])}, {{a, rows}, {b, arange(3.0)}})[0];
   const Doubles data{1, 2, 0.5, 5};
   EXPECT_TRUE(are_close(at(rows, {data, {2, 1, 2}}, y), {3, 2, 0, 5.5, 5, 5}));
@@ -118,7 +123,8 @@ TEST(Vectorize, ReportsTheMemberThatFails) {
 
 TEST(Scan, ReadsTaps) {
   const Tensor n = scalar("n", int64), start = constant(Doubles{0, 1});
-  const ScanResult fibonacci = scan([](T a, T b) { return a + b; }, {.outputs_info = {{start, {-2, -1}}}, .n_steps = n});
+  const ScanResult fibonacci =
+      scan([](T a, T b) { return a + b; }, {.outputs_info = {{start, {-2, -1}}}, .n_steps = n});
   EXPECT_TRUE(are_close(at(n, 5, fibonacci.outputs[0]), {1, 2, 3, 5, 8}));
   EXPECT_TRUE(are_close(at(n, 0, fibonacci.outputs[0]), {}));
   EXPECT_TRUE(are_close(at(n, 0, fibonacci.last[0]), {1}));
@@ -133,7 +139,8 @@ TEST(Scan, ReadsTaps) {
 
 TEST(Scan, StopsEarly) {
   const Tensor x = scalar("x");
-  const ScanResult powers = scan([&](auto power) { return until(power * x > 20, power * x); }, {.outputs_info = {1.0}, .n_steps = 6});
+  const ScanResult powers = scan([&](auto power) { return until(power * x > 20, power * x); },
+                                 {.outputs_info = {1.0}, .n_steps = 6});
   EXPECT_TRUE(are_close(at(x, 3, powers.outputs[0]), {3, 9, 27}));
   EXPECT_TRUE(are_close(at(x, 3, grad(powers.outputs[0][-1], x)), {27}));
   EXPECT_TRUE(are_close(at(x, 1, grad(sum(powers.outputs[0]), x)), {21}));
@@ -150,23 +157,28 @@ TEST(Scan, HasDerivativesOfHighOrder) {
 
 TEST(Scan, RunsForwardOnceForAValueAndItsDerivatives) {
   const Tensor x = vector("x");
-  const Tensor cost = scan([](T e, T s) { return sin(s * e); }, {.sequences = {x}, .outputs_info = {1.0}}).last[0];
-  const ir::Values merged = autodiff::merge_loops(api::values_of({cost, grad(cost, x), jvp({cost}, {x}, {x})[0]}));
+  const Tensor cost =
+      scan([](T e, T s) { return sin(s * e); }, {.sequences = {x}, .outputs_info = {1.0}}).last[0];
+  const ir::Values merged =
+      autodiff::merge_loops(api::values_of({cost, grad(cost, x), jvp({cost}, {x}, {x})[0]}));
   EXPECT_EQ(std::ranges::count(topological_order(merged), ir::Op::Loop, &ir::Node::op), 2);
   // A tangent that is the loop's own result cannot join it.
   const Tensor along_itself = jvp({cost}, {x}, {cost})[0];
-  EXPECT_TRUE(are_close(at(x, Doubles{2}, cost + along_itself), {std::sin(2.0) * (1 + std::cos(2.0))}));
+  EXPECT_TRUE(
+      are_close(at(x, Doubles{2}, cost + along_itself), {std::sin(2.0) * (1 + std::cos(2.0))}));
 }
 
 TEST(Scan, NamesMistakes) {
   const Tensor x = vector("x"), v = tensor("v", float64, {2});
   const auto add = [](T a, T b) { return a + b; };
-  EXPECT_ERROR(scan(add, {.sequences = {x}}), "takes 2 tensors, but the sequences and states give 1");
+  EXPECT_ERROR(scan(add, {.sequences = {x}}),
+               "takes 2 tensors, but the sequences and states give 1");
   EXPECT_ERROR(scan(add, {.outputs_info = {x, x}}), "needs n_steps or a sequence");
   EXPECT_ERROR(scan(add, {.sequences = {x}, .outputs_info = {0}}), "must be int64, but is float64");
   EXPECT_ERROR(scan(add, {.outputs_info = {x, x}, .n_steps = 1}), "returns 1 outputs");
   EXPECT_ERROR(scan(add, {.sequences = {v, v}, .n_steps = 3}), "a sequence allows only 2");
-  EXPECT_ERROR(scan([](T s) { return s[slice(1)]; }, {.outputs_info = {v}, .n_steps = 1}), "in scan(float64[2], float64[1])");
+  EXPECT_ERROR(scan([](T s) { return s[slice(1)]; }, {.outputs_info = {v}, .n_steps = 1}),
+               "in scan(float64[2], float64[1])");
   Tensor leaked;
   scan([&](T e) { return leaked = e; }, {.sequences = {x}});
   EXPECT_ERROR(function({x}, {leaked}), "outside that loop");
