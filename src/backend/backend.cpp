@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "backend/cpu/cpu.h"
+#include "backend/mlx/mlx.h"
 #include "backend/speculative.h"
 #include "eval/evaluate.h"
 #include "graph/print.h"
@@ -62,6 +63,7 @@ Executable compile(const ir::Graph& source, const Options& options) {
       return compile_with_guesses(graph, options, [cpu = options.cpu](const ir::Graph& final) {
         return cpu::compile(final, cpu);
       });
+    case Backend::Mlx: return mlx::compile(graph, options);
     default: fail(ErrorKind::Unsupported, "this back end is not available");
   }
 }

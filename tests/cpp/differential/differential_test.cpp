@@ -118,6 +118,8 @@ Options options_for(uint64_t seed) {
   options.cpu = {.vector_bits = 512 >> (seed % 5 % 3 * (seed % 5 < 3)),
                  .threads = 1 + static_cast<int>(seed % 3)};
   options.mlx.use_compile = setting("TENFOLD_FUZZ_MLX_COMPILE", 0) != 0;
+  options.mlx.device = setting("TENFOLD_FUZZ_MLX_AS_GPU", 0) != 0 ? "cpu-as-gpu" : "";
+  options.warn = [](const std::string&) {};
   return options;
 }
 
