@@ -45,7 +45,8 @@ demo: build
 
 test: build-tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
-	"$(BIN)/pytest" -n $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST)
+	TENFOLD_MLX_WHEELS="$(abspath $(BUILD))/mlx" \
+	  "$(BIN)/pytest" -n $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST)
 
 lint: linters $(BUILD)/build.ninja
 	@echo clang-format; $(CLANG_FORMAT) --dry-run --Werror $(call sources,'*.cpp' '*.h')
@@ -86,6 +87,6 @@ $(ENVIRONMENT): pyproject.toml scripts/setup-python.sh | system
 
 # One folder serves the C++ tests and the Python modules.
 $(BUILD)/build.ninja: $(ENVIRONMENT)
-	$(TOOLCHAIN) cmake -S . -B $(BUILD) -DTENFOLD_PYTHON=ON -DTENFOLD_TESTS=ON \
+	$(TOOLCHAIN) cmake -S . -B $(BUILD) -DTENFOLD_PYTHON=ON -DTENFOLD_TESTS=ON -DTENFOLD_MLX=ON \
 	  -DPython_EXECUTABLE="$(BIN)/python"
 	@touch $@

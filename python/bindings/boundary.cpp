@@ -54,6 +54,14 @@ nb::object converted(nb::handle value, DType dtype) {
   return checked(PyArray_FromAny(value.ptr(), new_descriptor(dtype), 0, 0, 0, nullptr));
 }
 
+/// Another library's array of this dtype, such as MLX's, seen without a copy. Otherwise null.
+nb::object viewed_buffer(nb::handle value, DType dtype) {
+  if (!PyObject_CheckBuffer(value.ptr())) return {};
+  nb::object array = checked(PyArray_FromAny(value.ptr(), nullptr, 0, 0, 0, nullptr));
+  return PyArray_EquivTypes(PyArray_DESCR(as_array(array)), descriptor_of(dtype)) ? array
+                                                                                  : nb::object();
+}
+
 /// Stores a number that needs no conversion. Returns whether it is one.
 bool store_scalar(nb::handle value, DType dtype, void* destination) {
   if (Py_TYPE(value.ptr()) == descriptor_of(dtype)->typeobj) {
@@ -84,7 +92,7 @@ ArrayView Argument::bind(nb::handle value, const Boundary& type) {
     array_ = nb::borrow(value);
   } else if (store_scalar(value, type.dtype, scalar_)) {
     return {scalar_, type.dtype};
-  } else {
+  } else if (array_ = viewed_buffer(value, type.dtype); !array_.is_valid()) {
     array_ =
         converted(type.filter ? shared_object(type.filter)(value) : nb::borrow(value), type.dtype);
   }

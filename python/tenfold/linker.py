@@ -8,6 +8,7 @@ from pytensor.graph.fg import FunctionGraph
 from pytensor.link.basic import Container, Linker
 
 from tenfold import _core, rewrites
+from tenfold.mlx import MlxOutputs
 from tenfold.options import checked_options, native_options
 from tenfold.translate import translate_function
 
@@ -37,7 +38,7 @@ class TenfoldLinker(Linker):
 
     def make_thunk(
         self, input_storage: list[list[Any]] | None = None, **_: Any
-    ) -> tuple[_core.Vm, list[Container], list[Container]]:
+    ) -> tuple[_core.Vm | MlxOutputs, list[Container], list[Container]]:
         fgraph = self.fgraph
         if fgraph is None:
             raise ValueError("the linker has no graph: call accept first")
@@ -48,7 +49,11 @@ class TenfoldLinker(Linker):
         vm.fallbacks = fallbacks
         vm.storage_map = dict(zip(fgraph.inputs, cells, strict=True))
         inputs = [Container(x, cell) for x, cell in zip(fgraph.inputs, cells, strict=True)]
-        return vm, inputs, [Container(x, [None], readonly=True) for x in fgraph.outputs]
+        outputs = [Container(x, [None], readonly=True) for x in fgraph.outputs]
+        if self.options.get("outputs") == "mlx":
+            may_narrow = self.options.get("auto_cast_unsupported", False)
+            return MlxOutputs(vm, fgraph, may_narrow), inputs, outputs
+        return vm, inputs, outputs
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -27,7 +27,9 @@ def mode(backend: str = "cpu", **options: Any) -> Mode:
         MLX: for types that the device refuses, True narrows them and False raises. By default
         that work runs on the CPU.
     device
-        MLX: "cpu" or "gpu". CUDA: the device's number.
+        MLX: "cpu", "gpu", or "cpu-as-gpu" to try a GPU's limits without one. CUDA: its number.
+    outputs
+        MLX: "numpy", which is the default, or "mlx" for MLX arrays.
     installation
         MLX: the folder that holds its `lib`. The default is the installed `mlx` package.
     reproducible

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
-from tenfold import _core
+from tenfold import _core, mlx
 
 BACKENDS = ("cpu", "mlx", "cuda", "evaluator")
 
@@ -14,6 +14,10 @@ type _Rule = tuple[Callable[[Any], bool], str]
 
 def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and 0 <= int(value) < 2**31
+
+
+def _one_of(*names: str) -> _Rule:
+    return (lambda value: value in names, " or ".join(f'"{name}"' for name in names))
 
 
 _FLAG: _Rule = (lambda value: isinstance(value, bool), "True or False")
@@ -30,7 +34,8 @@ _OWN_RULES: dict[str, dict[str, _Rule]] = {
         "use_compile": _FLAG,
         "auto_cast_unsupported": _FLAG,
         "installation": (lambda folder: isinstance(folder, str), "the path of a folder"),
-        "device": (lambda device: device in ("cpu", "gpu"), '"cpu" or "gpu"'),
+        "device": _one_of("cpu", "gpu", "cpu-as-gpu"),
+        "outputs": _one_of("numpy", "mlx"),
     },
     "cuda": {"device": _COUNT, "reproducible": _FLAG},
 }
@@ -59,6 +64,9 @@ def _warn(message: str) -> None:
 
 def native_options(backend: str, options: Mapping[str, Any]) -> _core.Options:
     fields = {"warn": _warn, **options}
+    if backend == "mlx":
+        fields.pop("outputs", None)
+        fields.setdefault("installation", mlx.find_installation())
     if "device" in fields:
         fields[f"{backend}_device"] = fields.pop("device")
     return _core.Options(backend, **fields)

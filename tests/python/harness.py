@@ -5,6 +5,7 @@ PyTensor rewrites a case once, and each back end links the result.
 
 import copy
 import functools
+import os
 import warnings
 
 import numpy as np
@@ -27,10 +28,16 @@ DOUBLE_TOLERANCE = 1e-13
 TARGETS = {
     "cpu": ("cpu", {}),
     "evaluator": ("evaluator", {}),
-    "mlx": ("mlx", {}),
     "mlx-eager": ("mlx", {"use_compile": False}),
     "cuda": ("cuda", {}),
 }
+# MLX starts g++ for each fused kernel, so these run in mlx_backend/ and in its slow sweep.
+MLX_TARGETS = {
+    "mlx": ("mlx", {}),
+    "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": lambda _: None}),
+}
+if os.environ.get("TENFOLD_TEST_ALL_MLX"):
+    TARGETS |= MLX_TARGETS
 NARROW_TARGETS = {f"cpu-{bits}": ("cpu", {"vector_bits": bits}) for bits in (128, 256)}
 
 
@@ -48,7 +55,7 @@ def is_present(backend):
 
 
 def mode_of(target):
-    backend, options = (TARGETS | NARROW_TARGETS)[target]
+    backend, options = (TARGETS | NARROW_TARGETS | MLX_TARGETS)[target]
     return tenfold.mode(backend, **options)
 
 

@@ -55,7 +55,8 @@ class Printer {
   void operator()(const HostStep& step) {
     const Operation& operation = step.operation;
     const std::string result = operation.node->op == Op::Check ? "" : name(step.result) + " = ";
-    line(text("on the host: {}{} of {}", result, operation_name(operation), names(operation.inputs)));
+    line(text("on the host: {}{} of {}", result, operation_name(operation),
+              names(operation.inputs)));
   }
 
   void operator()(const LoopStep& loop) {

@@ -21,7 +21,7 @@ const ir::Node& node_of(const Instruction& instruction) { return *instruction.op
 bool takes_any_shape(const Instruction& instruction) {
   const Op op = node_of(instruction).op;
   return instruction.kind == Kind::Single &&
-         (op == Op::Reduce || op == Op::ArgMax || op == Op::MatMul || op == Op::Gather);
+         (op == Op::Reduce || op == Op::ArgMax || op == Op::Gather);
 }
 
 bool only_reshapes(const Instruction& instruction) {

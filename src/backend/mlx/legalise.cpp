@@ -87,7 +87,8 @@ class Legaliser {
     if (combine == Combine::And || combine == Combine::Or) {
       return x.dtype() == DType::Bool ? x : Value();
     }
-    if (combine != Combine::Add || x.dtype() != DType::Float32 || abilities_.sums_pairwise) return x;
+    if (combine != Combine::Add || x.dtype() != DType::Float32 || abilities_.sums_pairwise)
+      return x;
     Shape summed;
     for (const int64_t axis : x->ints()) summed.push_back(terms.shape()[axis]);
     if (static_size(summed).value_or(kLongestPlainSum + 1) <= kLongestPlainSum) return x;

@@ -42,7 +42,8 @@ const Engine* open_engine(std::string installation) {
   // The module asks for libmlx by name alone, and so binds to the one that is loaded first.
   void* library = dlopen((fs::path(installation) / kLibrary).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library) refuse(text("MLX does not load: {}", dlerror()));
-  const auto version = reinterpret_cast<const char* (*)()>(dlsym(library, "_ZN3mlx4core7versionEv"));
+  const auto version =
+      reinterpret_cast<const char* (*)()>(dlsym(library, "_ZN3mlx4core7versionEv"));
   if (!version) refuse(text("The MLX in {} is too old", installation));
 
   const fs::path path = module_for(version());

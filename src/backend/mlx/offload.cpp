@@ -67,8 +67,8 @@ Value Offloader::compiled(const Value& x) {
   Executable unshared;
   Executable& kernel = is_told_by_text ? kernels_[to_string(graph)] : unshared;
   if (!kernel) {
-    kernel =
-        std::make_shared<Offloaded>(std::string(name_of(x.op())), backend::compile(graph, options_));
+    kernel = std::make_shared<Offloaded>(std::string(name_of(x.op())),
+                                         backend::compile(graph, options_));
   }
   return call(kernel, std::move(arguments), {CallResult::of(x.type())})[0];
 }

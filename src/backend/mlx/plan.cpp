@@ -146,7 +146,8 @@ class ScopePlanner {
     // What a loop or a branch gives is there only after that step, part way through a round.
     auto& [at_start, steps] = round_at(for_host(available));
     const bool comes_later = available % 2 == 0 && !steps.empty();
-    if (comes_later && !std::holds_alternative<Fetch>(steps.back().action)) steps.push_back({Fetch{}});
+    if (comes_later && !std::holds_alternative<Fetch>(steps.back().action))
+      steps.push_back({Fetch{}});
     (comes_later ? std::get<Fetch>(steps.back().action) : at_start).slots.push_back(slot);
     return slot;
   }
@@ -278,7 +279,8 @@ class ScopePlanner {
   Slot new_results(const Node& call, bool is_on_host) {
     const auto& layout = call.ints();
     const auto first = static_cast<Slot>(context_.plan.dtypes.size());
-    for (size_t i = 0; i < layout.size(); i += 2) new_slot(static_cast<DType>(layout[i]), is_on_host);
+    for (size_t i = 0; i < layout.size(); i += 2)
+      new_slot(static_cast<DType>(layout[i]), is_on_host);
     return slots_[&call] = first;
   }
 
@@ -293,7 +295,8 @@ class ScopePlanner {
       operation.outputs.push_back({slot, result->type.dtype, sizes_of(result->type.shape, phase)});
       operation.positions.push_back(static_cast<size_t>(result->ints()[0]));
     }
-    add_instruction(node, phase, {Kind::Host, {operation}, operation.inputs, operation.outputs, true});
+    add_instruction(node, phase,
+                    {Kind::Host, {operation}, operation.inputs, operation.outputs, true});
   }
 
   void add_call(const Node& node) {
@@ -322,7 +325,8 @@ class ScopePlanner {
     }
     for (const Loop::Sequence& sequence : loop.sequences) {
       // Rows of an array that is already computed cost MLX nothing.
-      step.sequences.push_back({body.bind(sequence.variable, false), fetch(sequence.source, phase)});
+      step.sequences.push_back(
+          {body.bind(sequence.variable, false), fetch(sequence.source, phase)});
     }
     step.body.push_back(body.plan(1 + loop.carries.size() + loop.sequences.size()));
     for (const Value& row : loop.stacked) {

@@ -210,8 +210,8 @@ void Window::share(const mx::array& source, mx::array& view) const {
   }
   const bool by_rows = is_packed(shape_, strides, static_cast<int>(shape_.size()) - 1, -1);
   const bool by_columns = is_packed(shape_, strides, 0, 1);
-  view.copy_shared_buffer(source, strides, {by_rows || by_columns || span == 1, by_rows, by_columns},
-                          span, offset);
+  view.copy_shared_buffer(source, strides,
+                          {by_rows || by_columns || span == 1, by_rows, by_columns}, span, offset);
 }
 
 }  // namespace tenfold::backend::mlx

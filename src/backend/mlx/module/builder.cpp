@@ -119,7 +119,8 @@ Arrays Builder::results_of(const Instruction& instruction, Frame& frame) {
     if (instruction.kind != Kind::View) require_memory(shapes.back(), stored_type(output.dtype));
   }
   if (instruction.kind == Kind::Host) {
-    return offloaded_operation(first, frame.arrays(instruction.inputs), std::move(shapes), streams_);
+    return offloaded_operation(first, frame.arrays(instruction.inputs), std::move(shapes),
+                               streams_);
   }
   const mx::Shape& shape = shapes[0];
   if (std::ranges::count(shape, 0) > 0) {
@@ -132,7 +133,8 @@ Arrays Builder::results_of(const Instruction& instruction, Frame& frame) {
   if (instruction.kind == Kind::View) return {view(instruction, frame, stream)};
   Arrays inputs = frame.arrays(instruction.inputs);
   if (instruction.kind == Kind::Kernel) {
-    const Kernel& kernel = kernels_.try_emplace(&instruction, instruction, plan_, stream).first->second;
+    const Kernel& kernel =
+        kernels_.try_emplace(&instruction, instruction, plan_, stream).first->second;
     return kernel(std::move(inputs), shape);
   }
   if (is_elementwise(first.node->op)) return {elementwise_operation(*first.node, inputs, stream)};

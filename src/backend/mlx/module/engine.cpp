@@ -19,8 +19,9 @@ struct Loaded {
     for (const ir::Node* node : plan.constants) {
       const Array data = constant_data(*node);
       // A scalar's data is made on demand, so it cannot be borrowed.
-      Held& held = constants.emplace_back(node->ints().empty() ? Held::of(data.view(), plan.abilities)
-                                                               : Held{.array = copied(data.view())});
+      Held& held =
+          constants.emplace_back(node->ints().empty() ? Held::of(data.view(), plan.abilities)
+                                                      : Held{.array = copied(data.view())});
       if (!node->ints().empty()) scalar_of(held, data.dtype());
     }
   }

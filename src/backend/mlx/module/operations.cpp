@@ -26,7 +26,7 @@ mx::array relabelled(const mx::array& x, const mx::Shape& shape, mx::Stream stre
   if (stream.device == mx::Device::cpu && !is_computed(x) && x.has_primitive()) {
     const std::string_view name = x.primitive().name();
     const bool is_reduction = dynamic_cast<const mx::Reduce*>(&x.primitive()) != nullptr;
-    if (is_reduction || name == "ArgReduce" || name == "Gather" || name == "Matmul") {
+    if (is_reduction || name == "ArgReduce" || name == "Gather") {
       return {shape, x.dtype(), x.primitive_ptr(), x.inputs()};
     }
   }
@@ -105,7 +105,8 @@ mx::array gathered(const Arrays& inputs, const mx::Shape& shape, const Abilities
   }
   mx::Shape block = x.shape();
   std::fill_n(block.begin(), indices.size(), 1);
-  return relabelled(mx::gather(x, indices, first_axes(indices.size()), block, stream), shape, stream);
+  return relabelled(mx::gather(x, indices, first_axes(indices.size()), block, stream), shape,
+                    stream);
 }
 
 mx::array scattered(Combine combine, const Arrays& inputs, mx::Stream s) {
@@ -213,13 +214,14 @@ mx::array tensor_operation(const ir::Node& node, const Arrays& inputs, const Ext
     case Op::ArgMax:
       return mx::astype(relabelled(mx::argmax(inputs[0], axis(), true, s), shape, s), mx::int64, s);
     case Op::Cumulate:
-      return node.attributes.combine == Combine::Add ? mx::cumsum(inputs[0], axis(), false, true, s)
-                                                     : mx::cumprod(inputs[0], axis(), false, true, s);
+      return node.attributes.combine == Combine::Add
+                 ? mx::cumsum(inputs[0], axis(), false, true, s)
+                 : mx::cumprod(inputs[0], axis(), false, true, s);
     case Op::Sort: return mx::sort(inputs[0], -1, s);
     case Op::ArgSort: return mx::astype(mx::argsort(inputs[0], -1, s), mx::int64, s);
     case Op::MatMul:
       if (inputs[0].size() == 0) return filled(ir::Scalar::of(node.type.dtype, 0), shape, s);
-      return relabelled(mx::matmul(inputs[0], inputs[1], s), shape, s);
+      return mx::matmul(inputs[0], inputs[1], s);
     default: fail(ErrorKind::Internal, "MLX has no {}", name_of(node.op));
   }
 }

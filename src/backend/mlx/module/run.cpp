@@ -15,9 +15,7 @@ using ir::Scalar;
 /// A loop waits for MLX this often, which bounds MLX's graph and lets an interrupt through.
 constexpr int64_t kStepsPerWait = 64;
 
-bool is_pending(const Held& held) {
-  return held.array && !is_computed(*held.array);
-}
+bool is_pending(const Held& held) { return held.array && !is_computed(*held.array); }
 
 /// Gives a host routine MLX's memory to write its results in.
 class SlotResults : public ir::Results {
@@ -124,7 +122,8 @@ class Run {
     }
     std::array<Scalar, 3> operands;
     for (size_t i = 0; i < inputs.size(); ++i) operands[i] = scalar(inputs[i]);
-    frame_.set(step.result, apply(node.op, node.type.dtype, std::span(operands).first(inputs.size())));
+    frame_.set(step.result,
+               apply(node.op, node.type.dtype, std::span(operands).first(inputs.size())));
   }
 
   void operator()(const BranchStep& branch) {
@@ -186,7 +185,8 @@ class Run {
     for (size_t i = 0; i < carried.size(); ++i) {
       frame_[loop.carries[i].variable] = std::exchange(carried[i], {});
     }
-    for (const auto& [variable, source] : loop.sequences) frame_.set(variable, row_of(source, step));
+    for (const auto& [variable, source] : loop.sequences)
+      frame_.set(variable, row_of(source, step));
     std::vector<Held> results = run(loop.body[0]);
     std::move(results.begin(), results.begin() + std::ssize(carried), carried.begin());
     for (size_t i = 0; i < stacks.size(); ++i) {
