@@ -2,6 +2,7 @@
 
 #include "rewrite/algebra.h"
 #include "rewrite/prune.h"
+#include "rewrite/reciprocal.h"
 
 namespace tenfold::rewriting {
 
@@ -9,7 +10,7 @@ ir::Graph optimise(const ir::Graph& graph, const Folder& folder) {
   ir::Values results = prune_unused_results(graph.results);
   // Before the algebra, which reads facts off constants, and after it, which makes new ones.
   results = fold_constants(results, folder);
-  results = apply_algebra(results);
+  results = multiply_by_reciprocals(apply_algebra(results));
   results = fold_constants(results, folder);
   return {graph.parameters, prune_unused_results(results)};
 }
