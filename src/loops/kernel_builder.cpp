@@ -92,8 +92,7 @@ ExprId KernelBuilder::compute(const ir::Node& node, const Index& index) {
     case Op::Check:
     case Op::Broadcast: return element(node.inputs[0], index);
     case Op::Slice: return element(node.inputs[0], within(region_of(node), index));
-    case Op::Gather:
-      return element(node.inputs[0], picked(std::span(node.inputs).subspan(1), index));
+    case Op::Gather: return element_of_gather(node, index);
     case Op::Reduce: return fold(node.inputs[0], index, node.ints(), node.attributes.combine);
     case Op::Concat: return element_of_concat(node, index);
     case Op::Transpose:
@@ -131,6 +130,23 @@ ExprId KernelBuilder::element_of_constant(const ir::Node& node, const Index& ind
     return expressions_.constant(ir::Scalar::load(type.dtype, bytes));
   }
   return expressions_.load(where);
+}
+
+ExprId KernelBuilder::element_of_gather(const ir::Node& node, const Index& index) {
+  const ir::Value& source = node.inputs[0];
+  const Index position = picked(std::span(node.inputs).subspan(1), index);
+  const ExprId id = element(source, position);
+  Expr load = expressions_.exprs()[id];
+  const Affine& row = position[0];
+  const bool is_table = load.kind == Expr::Kind::Load && node.inputs.size() == 2 &&
+                        source.extent(0).is_constant() && row.constant == 0 &&
+                        row.terms.size() == 1 && row.terms[0].factor == 1 &&
+                        load.address.offset.terms == row.terms &&
+                        std::all_of(position.begin() + 1, position.end(),
+                                    [](const Affine& rest) { return rest.terms.empty(); });
+  if (!is_table) return id;
+  load.immediate = source.extent(0).constant();
+  return expressions_.add(std::move(load));
 }
 
 ExprId KernelBuilder::element_of_concat(const ir::Node& node, Index index) {

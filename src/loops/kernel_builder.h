@@ -26,6 +26,7 @@ class KernelBuilder {
   ExprId element(const ir::Value& x, const Index& index);
   ExprId compute(const ir::Node& node, const Index& index);
   ExprId element_of_constant(const ir::Node& node, const Index& index);
+  ExprId element_of_gather(const ir::Node& node, const Index& index);
   ExprId element_of_concat(const ir::Node& node, Index index);
   /// Combines the elements of `x` at `index` over some axes of constant extent.
   ExprId fold(const ir::Value& x, Index index, const ir::Axes& axes, ir::Combine combine);

@@ -39,7 +39,8 @@ std::string show(const Expr& expr) {
     }
     case Expr::Kind::Axis: return text("i{}", expr.immediate);
     case Expr::Kind::Argument: return text("argument {}", expr.immediate);
-    case Expr::Kind::Load: return show(expr.address);
+    case Expr::Kind::Load:
+      return show(expr.address) + (expr.immediate ? text(" of {}", expr.immediate) : "");
     case Expr::Kind::State: return text("state {} of %{}", expr.immediate, expr.operands[0]);
     case Expr::Kind::Lane: return text("lane of {}", expr.immediate);
     case Expr::Kind::Chunk: return "chunk";

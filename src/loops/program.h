@@ -86,6 +86,7 @@ struct Expr {
     Constant,  ///< `immediate` is its `Scalar::bits`.
     Axis,      ///< The int64 position along axis `immediate` of the kernel.
     Argument,  ///< Argument `immediate` of a step.
+    /// If `immediate` is not 0, the offset's one term indexes a table of that many elements.
     Load,
     /// `op` on the operands. For `Lookup`, `Iterate` and `Foreign`, `immediate` picks from the
     /// program's tables, steps and foreign functions. An `Iterate` stands for all of its states.

@@ -25,8 +25,8 @@ enum Need : uint8_t {
 
 bool rounds(const Node& node) {
   if (node.op == Op::Cast) return !is_float(node.type.dtype);
-  constexpr std::array kSteps{Op::Floor, Op::Ceil, Op::Trunc, Op::RoundEven, Op::RoundAway,
-                              Op::Rem, Op::Mod, Op::FloorDiv, Op::Bitcast};
+  constexpr std::array kSteps{Op::Floor, Op::Ceil, Op::Trunc,    Op::RoundEven, Op::RoundAway,
+                              Op::Rem,   Op::Mod,  Op::FloorDiv, Op::Bitcast};
   return std::ranges::count(kSteps, node.op) > 0;
 }
 
@@ -42,16 +42,21 @@ bool has_edge(const Node& node) {
     case Op::Acosh:
     case Op::Atanh: return true;
     default:
-      return is_comparison(node.op) && std::ranges::none_of(node.inputs, [](const Value& x) {
-               return is_constant(x, 0) || is_constant(x, INFINITY) || is_constant(x, -INFINITY);
-             }) && node.inputs[0] != node.inputs[1];
+      return is_comparison(node.op) &&
+             std::ranges::none_of(node.inputs,
+                                  [](const Value& x) {
+                                    return is_constant(x, 0) || is_constant(x, INFINITY) ||
+                                           is_constant(x, -INFINITY);
+                                  }) &&
+             node.inputs[0] != node.inputs[1];
   }
 }
 
 uint8_t need_of_operands(const Node& node, uint8_t own) {
   const bool sums = node.op == Op::MatMul || (node.attributes.combine == Combine::Add &&
                                               (node.op == Op::Reduce || node.op == Op::Scatter));
-  const bool keeps_edge = is_view(node.op) || node.op == Op::Neg || node.op == Op::Abs || node.op == Op::Select ||
+  const bool keeps_edge = is_view(node.op) || node.op == Op::Neg || node.op == Op::Abs ||
+                          node.op == Op::Select ||
                           (node.op == Op::Mul && node.inputs[0] == node.inputs[1]);
   uint8_t need = own & (kIsRounded | (sums ? 0 : kIsShown) | (keeps_edge ? kIsAtEdge : 0));
   if (node.type.dtype == DType::Bool) need = 0;
@@ -89,7 +94,8 @@ Values multiply_by_reciprocals(const Values& results) {
     for (const Value& input : order[i]->inputs) needs[input.node()] |= need;
   }
   return rewrite(results, [&](const Value& x, const Node& original) -> Value {
-    const bool applies = x.op() == Op::Div && (x.dtype() == DType::Float64 || x.dtype() == DType::Float32) &&
+    const bool applies = x.op() == Op::Div &&
+                         (x.dtype() == DType::Float64 || x.dtype() == DType::Float32) &&
                          needs[&original] == 0 && shares_divisor(x);
     return applies ? by_reciprocal(x.input(0), x.input(1)) : Value();
   });

@@ -3,10 +3,12 @@
 // The last vector of a loop steps back to end with the data, so it overlaps the one before. Loads
 // and stores then need no mask on any instruction set, the body is emitted once, and no lane holds
 // junk. Only what accumulates masks out the lanes that it has seen already.
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <algorithm>
 #include <bit>
 
-#include "backend/cpu/emit_function.h"
+#include "backend/cpu/emit_values.h"
 #include "backend/cpu/split.h"
 
 namespace tenfold::cpu {
@@ -17,11 +19,9 @@ using ir::Combine;
 using ir::Op;
 using llvm::Value;
 
-/// How an address moves from one lane to the next.
-enum class Access : uint8_t { Uniform, Forward, Backward, ByLane };
-
 class KernelEmitter {
  public:
+  /// `begin` and `end` are the range of the outermost axis.
   KernelEmitter(FunctionEmitter& function, const Kernel& kernel, int width, Value* begin,
                 Value* end)
       : f_(function),
@@ -31,52 +31,23 @@ class KernelEmitter {
         width_(width),
         begin_(begin),
         end_(end),
-        values_(kernel.exprs.size()),
-        repeated_(kernel.exprs.size()),
-        spilled_(kernel.exprs.size()),
-        positions_(kernel.extents.size(), function.number(0)),
-        totals_(kernel.sinks.size()) {}
-
-  void emit() {
-    for (const Expr& expr : kernel_.exprs) {
-      if (expr.kind == Expr::Kind::Load) find_start(expr.address);
-      for (const ExprId operand : expr.operands) {
-        if (is_vector(expr.axes)) wants_repeating_.insert(operand);
-      }
+        values_(function, kernel, width),
+        totals_(kernel.sinks.size()) {
+    for (const Sink& sink : kernel.sinks) {
+      stores_.push_back(sink.combine == Combine::Set && !sink.is_indexed ? &sink.address : nullptr);
     }
-    for (const Sink& sink : kernel_.sinks) find_start(sink.address);
-    emit_level(0);
   }
 
- private:
-  // Level 0 is outside all loops, and level n is inside the first n.
-  size_t level_of(uint64_t axes) const {
-    size_t level = kernel_.order.size();
-    while (level > 0 && !(axes >> kernel_.order[level - 1] & 1)) --level;
-    return level;
-  }
-
-  size_t level_of(const Sink& sink) const {
-    if (sink.combine == Combine::Set) return kernel_.order.size();
-    return level_of(axes_of(sink.address.offset, kernel_.exprs));
-  }
-
-  bool is_vector(uint64_t axes) const { return width_ > 1 && (axes >> kernel_.vector_axis & 1); }
-  DType dtype_of(const Address& address) const {
-    return f_.unit.program.buffers[address.buffer].dtype;
-  }
-
-  // ---- Loops
-
-  void emit_level(size_t level) {
-    for (size_t id = 0; id < kernel_.exprs.size(); ++id) {
-      if (level_of(kernel_.exprs[id].axes) == level) emit_expr(static_cast<ExprId>(id));
+  /// Level 0 is outside all loops, and level n is inside the first n.
+  void emit_level(size_t level = 0) {
+    for (ExprId id = 0; id < std::ssize(kernel_.exprs); ++id) {
+      if (level_of(kernel_.exprs[id].axes) == level) values_.emit(id);
     }
     const bool is_innermost = level == kernel_.order.size();
     for (size_t i = 0; i < kernel_.sinks.size(); ++i) {
       const Sink& sink = kernel_.sinks[i];
       if (is_innermost && level_of(sink) == level) {
-        write(sink, vector_of(sink.value), true);
+        if (!store_columns(i)) write(sink, values_.vector_of(sink.value), true);
       } else if (is_innermost) {
         accumulate(sink, totals_[i]);
       } else if (level_of(sink) == level) {
@@ -93,6 +64,18 @@ class KernelEmitter {
     }
   }
 
+ private:
+  size_t level_of(uint64_t axes) const {
+    size_t level = kernel_.order.size();
+    while (level > 0 && !(axes >> kernel_.order[level - 1] & 1)) --level;
+    return level;
+  }
+
+  size_t level_of(const Sink& sink) const {
+    if (sink.combine == Combine::Set) return kernel_.order.size();
+    return level_of(axes_of(sink.address.offset, kernel_.exprs));
+  }
+
   void emit_loop(size_t level) {
     const int axis = kernel_.order[level];
     const Count& extent = kernel_.extents[axis];
@@ -107,11 +90,9 @@ class KernelEmitter {
     b_.CreateStore(begin, counter);
     f_.emit_repeat([&] {
       Value* nominal = b_.CreateLoad(b_.getInt64Ty(), counter);
-      positions_[axis] = overlaps ? ops_.apply(Op::Min, DType::Int64, {nominal, last}) : nominal;
-      if (overlaps) {
-        Value* seen = b_.CreateTrunc(b_.CreateSub(nominal, positions_[axis]), b_.getInt32Ty());
-        unseen_ = b_.CreateICmpSGE(lane_numbers(DType::Int32), ops_.widen(seen, width_));
-      }
+      values_.positions[axis] =
+          overlaps ? ops_.apply(Op::Min, DType::Int64, {nominal, last}) : nominal;
+      if (overlaps) unseen_ = lanes_from(b_.CreateSub(nominal, values_.positions[axis]));
       emit_level(level + 1);
       if (overlaps) unseen_ = nullptr;
       Value* next = b_.CreateNSWAdd(nominal, f_.number(step));
@@ -120,178 +101,70 @@ class KernelEmitter {
     });
   }
 
-  // ---- Values
-
-  Value* lane_numbers(DType dtype) {
-    return ops_.from_lanes(width_, [&](int lane) { return ops_.constant({dtype, lane}); });
-  }
-
-  Value* vector_of(ExprId id) {
-    return repeated_[id] ? repeated_[id] : ops_.widen(values_[id], width_);
-  }
-
-  void emit_expr(ExprId id) {
-    const Expr& expr = kernel_.exprs[id];
-    const bool varies = is_vector(expr.axes);
-    Value*& value = values_[id];
-    switch (expr.kind) {
-      case Expr::Kind::Constant: value = ops_.constant({expr.dtype, expr.immediate}); break;
-      case Expr::Kind::Chunk: value = f_.function->getArg(2); break;
-      case Expr::Kind::Lane: value = f_.number(0); break;
-      case Expr::Kind::Load: value = load(expr.address); break;
-      case Expr::Kind::Axis:
-        value = positions_[expr.immediate];
-        if (varies) value = b_.CreateAdd(ops_.widen(value, width_), lane_numbers(DType::Int64));
-        break;
-      default: {
-        Registers operands;
-        for (const ExprId operand : expr.operands) {
-          const bool as_it_is = !varies || expr.kind == Expr::Kind::State;
-          operands.push_back(as_it_is ? values_[operand] : vector_of(operand));
-        }
-        value = ops_.apply(expr, kernel_.exprs, operands);
-      }
+  Value* lanes_from(Value* first) {
+    if (f_.unit.machine.has_avx512) {
+      Value* bits = b_.CreateTrunc(b_.CreateShl(f_.number(-1), first), b_.getIntNTy(width_));
+      return b_.CreateBitCast(bits, ops_.type_of(DType::Bool, width_));
     }
-    if (!varies && wants_repeating_.contains(id)) repeated_[id] = ops_.widen(value, width_);
+    return b_.CreateICmpSGE(values_.lane_numbers(DType::Int64), ops_.widen(first, width_));
   }
-
-  /// Lanes come out of memory faster than out of a wide register.
-  Value* lane_of(Value* vector, DType dtype, int lane, llvm::AllocaInst*& spill) {
-    if (width_ <= 4 || dtype == DType::Bool) return b_.CreateExtractElement(vector, lane);
-    if (lane == 0) {
-      if (!spill) spill = ops_.local(vector->getType());
-      b_.CreateStore(vector, spill);
-      return b_.CreateExtractElement(vector, lane);
-    }
-    return f_.load(b_.CreateConstGEP1_32(f_.stored_type(dtype), spill, lane), dtype);
-  }
-
-  /// One lane of an index. Lanes must be asked for in order.
-  Value* index_in_lane(ExprId id, int lane) {
-    const Expr& expr = kernel_.exprs[id];
-    if (expr.kind == Expr::Kind::Lane) return f_.number(lane % expr.immediate);
-    if (expr.kind == Expr::Kind::Axis)
-      return b_.CreateNSWAdd(positions_[expr.immediate], f_.number(lane));
-    const Expr& source = expr.op == Op::Cast ? kernel_.exprs[expr.operands[0]] : expr;
-    if (source.kind == Expr::Kind::Load && access_of(source.address) == Access::Forward) {
-      Value* index =
-          f_.load(moved(base_of(source.address), source.address, f_.number(lane)), source.dtype);
-      return ops_.cast(index, source.dtype, expr.dtype);
-    }
-    return lane_of(values_[id], expr.dtype, lane, spilled_[id]);
-  }
-
-  // ---- Memory
-
-  void find_start(const Address& address) {
-    if (f_.unit.layout.in_registers[address.buffer] || starts_.contains(address.buffer)) return;
-    starts_[address.buffer] = f_.start_of(address.buffer);
-  }
-
-  Access access_of(const Address& address) const {
-    Access access = Access::Uniform;
-    for (const auto& [id, factor] : address.offset.terms) {
-      const Expr& expr = kernel_.exprs[id];
-      if (!is_vector(expr.axes)) continue;
-      if (expr.kind != Expr::Kind::Axis || std::abs(factor) != 1) return Access::ByLane;
-      access = factor == 1 ? Access::Forward : Access::Backward;
-    }
-    return access;
-  }
-
-  Value* moved(Value* pointer, const Address& address, Value* elements) {
-    return b_.CreateGEP(f_.stored_type(dtype_of(address)), pointer, elements);
-  }
-
-  Value* scaled(Value* index, int64_t factor) {
-    return factor == 1 ? index : b_.CreateMul(index, f_.number(factor));
-  }
-
-  /// The address in lane 0, less the terms that are neither uniform nor positions along an axis.
-  Value* base_of(const Address& address) {
-    const Affine& offset = address.offset;
-    if (!starts_.contains(address.buffer)) return f_.pointer_to({address.buffer, offset.constant});
-    Value* pointer = starts_[address.buffer];
-    for (const auto& [id, factor] : offset.terms) {
-      const Expr& expr = kernel_.exprs[id];
-      if (expr.kind == Expr::Kind::Axis) {
-        pointer = moved(pointer, address, scaled(positions_[expr.immediate], factor));
-      } else if (!is_vector(expr.axes)) {
-        pointer = moved(pointer, address, scaled(values_[id], factor));
-      }
-    }
-    return offset.constant == 0 ? pointer : moved(pointer, address, f_.number(offset.constant));
-  }
-
-  Value* pointer_in_lane(Value* base, const Address& address, int lane) {
-    int64_t fixed = 0;
-    for (const auto& [id, factor] : address.offset.terms) {
-      const Expr& expr = kernel_.exprs[id];
-      if (!is_vector(expr.axes)) continue;
-      if (expr.kind == Expr::Kind::Axis) {
-        fixed += lane * factor;
-      } else if (expr.kind == Expr::Kind::Lane) {
-        fixed += lane % expr.immediate * factor;
-      } else {
-        base = moved(base, address, scaled(index_in_lane(id, lane), factor));
-      }
-    }
-    return fixed == 0 ? base : moved(base, address, f_.number(fixed));
-  }
-
-  Value* load(const Address& address) {
-    const DType dtype = dtype_of(address);
-    Value* base = base_of(address);
-    switch (access_of(address)) {
-      case Access::Uniform: return f_.load(base, dtype);
-      case Access::Forward: return f_.load(base, dtype, width_);
-      case Access::Backward:
-        return b_.CreateVectorReverse(
-            f_.load(moved(base, address, f_.number(1 - width_)), dtype, width_));
-      default:
-        return ops_.from_lanes(
-            width_, [&](int lane) { return f_.load(pointer_in_lane(base, address, lane), dtype); });
-    }
-  }
-
-  // ---- Sinks
 
   /// Adding -0 changes nothing, whereas an empty sum is +0.
   Value* identity_of(const Sink& sink) {
-    const DType dtype = dtype_of(sink.address);
+    const DType dtype = values_.dtype_of(sink.address);
     const bool adds = sink.combine == Combine::Add && !sink.fresh;
     return ops_.constant(
         adds ? ir::Scalar::of(dtype, -0.0) : ir::Scalar::identity(sink.combine, dtype), width_);
   }
 
-  /// Whether the sink's total spans the vector loop, so that each lane is a part of it.
-  bool sums_lanes(const Sink& sink) const {
-    return level_of(sink) < level_of(uint64_t{1} << kernel_.vector_axis);
-  }
-
-  /// `total` combined with the sink's value.
-  Value* combined(const Sink& sink, Value* total) {
-    const Expr& term = kernel_.exprs[sink.value];
-    if (sink.combine == Combine::Add && term.op == Op::Mul && is_float(term.dtype) &&
-        f_.unit.machine.has_fma) {
-      return ops_.apply(Op::Fma, term.dtype,
-                        {vector_of(term.operands[0]), vector_of(term.operands[1]), total});
+  /// `total` combined with `value`, in the lanes of `mask` if there is one.
+  Value* combined(Combine combine, ExprId value, Value* total, Value* mask) {
+    const Expr& term = kernel_.exprs[value];
+    const auto is_zero = [&](ExprId id) {
+      return kernel_.exprs[id].kind == Expr::Kind::Constant && kernel_.exprs[id].immediate == 0;
+    };
+    if (combine == Combine::Add && term.op == Op::Select && is_zero(term.operands[2])) {
+      Value* chosen = values_.vector_of(term.operands[0]);
+      return combined(combine, term.operands[1], total, mask ? b_.CreateAnd(mask, chosen) : chosen);
     }
-    return ops_.apply(op_of(sink.combine), term.dtype, {total, vector_of(sink.value)});
+    const bool fuses = combine == Combine::Add && term.op == Op::Mul && is_float(term.dtype) &&
+                       f_.unit.machine.has_fma;
+    Value* next = fuses ? ops_.apply(Op::Fma, term.dtype,
+                                     {values_.vector_of(term.operands[0]),
+                                      values_.vector_of(term.operands[1]), total})
+                        : ops_.apply(op_of(combine), term.dtype, {total, values_.vector_of(value)});
+    const bool counts_repeats =
+        combine == Combine::Add || combine == Combine::Mul || combine == Combine::Xor;
+    return mask && counts_repeats ? b_.CreateSelect(mask, next, total) : next;
   }
 
   void accumulate(const Sink& sink, llvm::AllocaInst* slot) {
+    // A total that is complete before the vector loop moves on is masked when it is written.
+    const bool spans_lanes = level_of(sink) < level_of(uint64_t{1} << kernel_.vector_axis);
     Value* total = b_.CreateLoad(slot->getAllocatedType(), slot);
-    Value* next = combined(sink, total);
-    b_.CreateStore(unseen_ && sums_lanes(sink) ? b_.CreateSelect(unseen_, next, total) : next,
+    b_.CreateStore(combined(sink.combine, sink.value, total, spans_lanes ? unseen_ : nullptr),
                    slot);
+  }
+
+  /// Stores that fill the rows of a narrow matrix go out together, with the first of them.
+  bool store_columns(size_t sink) {
+    const auto group =
+        width_ > 1 && stores_[sink] ? column_group(stores_, sink, kernel_) : std::vector<size_t>();
+    if (group.empty() || group[0] != sink) return !group.empty();
+    Registers columns;
+    for (const size_t member : group)
+      columns.push_back(values_.vector_of(kernel_.sinks[member].value));
+    Value* rows = b_.CreateShuffleVector(llvm::concatenateVectors(b_, columns),
+                                         llvm::createInterleaveMask(width_, group.size()));
+    f_.store(values_.base_of(*stores_[sink]), values_.dtype_of(*stores_[sink]), rows);
+    return true;
   }
 
   /// `is_own` says that `value` is the sink's own expression, and not a total.
   void write(const Sink& sink, Value* value, bool is_own) {
     const Address& address = sink.address;
-    const DType dtype = dtype_of(address);
-    const Access access = access_of(address);
+    const DType dtype = values_.dtype_of(address);
+    const Access access = values_.access(address);
     const bool overwrites = sink.combine == Combine::Set || sink.fresh;
     const auto put = [&](Value* pointer, Value* part) {
       if (!overwrites) {
@@ -300,17 +173,15 @@ class KernelEmitter {
       }
       f_.store(pointer, dtype, part);
     };
-    Value* base = base_of(address);
+    Value* base = values_.base_of(address);
     if (access == Access::Forward && !overwrites && is_own) {
-      Value* old = f_.load(base, dtype, width_);
-      Value* next = combined(sink, old);
-      return f_.store(base, dtype, unseen_ ? b_.CreateSelect(unseen_, next, old) : next);
+      return f_.store(base, dtype,
+                      combined(sink.combine, sink.value, f_.load(base, dtype, width_), unseen_));
     }
     if (unseen_ && !overwrites) value = b_.CreateSelect(unseen_, value, identity_of(sink));
     if (access == Access::Forward) return put(base, value);
-    if (access == Access::Backward) {
-      return put(moved(base, address, f_.number(1 - width_)), b_.CreateVectorReverse(value));
-    }
+    if (access == Access::Backward)
+      return put(values_.moved(base, address, 1 - width_), b_.CreateVectorReverse(value));
     if (access == Access::Uniform) {
       if (width_ > 1 && sink.combine == Combine::Set)
         return put(base, b_.CreateExtractElement(value, width_ - 1));
@@ -318,7 +189,7 @@ class KernelEmitter {
     }
     llvm::AllocaInst* spill = nullptr;
     for (int lane = 0; lane < width_; ++lane) {
-      put(pointer_in_lane(base, address, lane), lane_of(value, dtype, lane, spill));
+      put(values_.pointer_in_lane(base, address, lane), values_.lane_of(value, dtype, lane, spill));
     }
   }
 
@@ -327,17 +198,11 @@ class KernelEmitter {
   Operations& ops_;
   const Kernel& kernel_;
   const int width_;
-  /// The range of the outermost axis.
   Value *const begin_, *const end_;
-
-  /// For each expression: its value; that value in every lane; and a slot for taking it apart.
-  std::vector<Value*> values_, repeated_;
-  std::vector<llvm::AllocaInst*> spilled_;
-  llvm::SmallDenseSet<ExprId> wants_repeating_;
-  /// For each axis, the position of lane 0.
-  std::vector<Value*> positions_;
+  KernelValues values_;
   std::vector<llvm::AllocaInst*> totals_;
-  std::map<BufferId, Value*> starts_;
+  /// The address of each sink that is a plain store.
+  std::vector<const Address*> stores_;
   /// Inside a vector loop that may overlap: the lanes that no earlier pass has seen.
   Value* unseen_ = nullptr;
 };
@@ -349,17 +214,13 @@ int choose_width(const Kernel& kernel, const Program& program, const Machine& ma
   bool goes_by_lane = false;
   const auto note = [&](const Address& address) {
     widest = std::max(widest, size_of(program.buffers[address.buffer].dtype));
-    for (const auto& [id, factor] : address.offset.terms) {
-      const Expr& expr = kernel.exprs[id];
-      goes_by_lane |= (expr.axes >> kernel.vector_axis & 1) &&
-                      (expr.kind != Expr::Kind::Axis || std::abs(factor) != 1);
-    }
+    goes_by_lane |= access_of(address, kernel) == Access::ByLane;
   };
   for (const Sink& sink : kernel.sinks) note(sink.address);
   for (const Expr& expr : kernel.exprs) {
     if (!(expr.axes >> kernel.vector_axis & 1)) continue;
     if (is_float(expr.dtype)) widest_float = std::max(widest_float, size_of(expr.dtype));
-    if (expr.kind == Expr::Kind::Load) note(expr.address);
+    if (expr.kind == Expr::Kind::Load && !is_permutation(expr, kernel, machine)) note(expr.address);
     goes_by_lane |= expr.op == Op::Foreign || expr.op == Op::Rem ||
                     (expr.op == Op::Div && !is_float(expr.dtype));
     ++work;
@@ -369,10 +230,9 @@ int choose_width(const Kernel& kernel, const Program& program, const Machine& ma
   const auto lanes = static_cast<int64_t>(machine.vector_bits / 8 / element);
   const Count& extent = kernel.extents[kernel.vector_axis];
   if (!extent.is_constant()) return static_cast<int>(lanes);
-  int64_t vectors = goes_by_lane || kernel.sinks.size() > 8  ? 1
-                    : work <= 16 && kernel.sinks.size() <= 3 ? 4
-                    : work <= 200                            ? 2
-                                                             : 1;
+  const size_t sinks = kernel.sinks.size();
+  int64_t vectors = goes_by_lane || sinks > 10 || work > 200 ? 1 : work <= 16 && sinks <= 3 ? 4 : 2;
+  if (const char* forced = std::getenv("TF_VECTORS")) vectors = std::atoi(forced);
   while (vectors > 1 && extent.factor < 8 * lanes * vectors &&
          extent.factor % (lanes * vectors) != 0)
     vectors /= 2;
@@ -385,7 +245,7 @@ int choose_width(const Kernel& kernel, const Program& program, const Machine& ma
 void emit_kernel(FunctionEmitter& f, const Kernel& kernel) {
   Builder& b = f.b;
   const int width = choose_width(kernel, f.unit.program, f.unit.machine);
-  if (kernel.order.empty()) return KernelEmitter(f, kernel, width, nullptr, nullptr).emit();
+  if (kernel.order.empty()) return KernelEmitter(f, kernel, width, nullptr, nullptr).emit_level();
 
   Value* begin = f.number(0);
   Value* end = f.value_of(kernel.extents[kernel.order[0]]);
@@ -406,8 +266,8 @@ void emit_kernel(FunctionEmitter& f, const Kernel& kernel) {
   f.emit_if(has_points, [&] {
     f.emit_if(
         b.CreateICmpSGE(f.value_of(kernel.extents[kernel.vector_axis]), f.number(width)),
-        [&] { KernelEmitter(f, kernel, width, begin, end).emit(); },
-        [&] { KernelEmitter(f, kernel, 1, begin, end).emit(); });
+        [&] { KernelEmitter(f, kernel, width, begin, end).emit_level(); },
+        [&] { KernelEmitter(f, kernel, 1, begin, end).emit_level(); });
   });
 }
 

@@ -1,7 +1,6 @@
 #include "backend/cpu/emit_operations.h"
 
 #include <llvm/Analysis/VectorUtils.h>
-#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include <bit>
@@ -17,20 +16,6 @@ namespace intrinsic = llvm::Intrinsic;
 
 Value* lanes_of(Builder& b, Value* x, int first, int count) {
   return b.CreateShuffleVector(x, llvm::createSequentialMask(first, count, 0));
-}
-
-/// By operation, then element type, then vector size.
-intrinsic::ID avx512_intrinsic(Op op, DType dtype, int bits) {
-#define TENFOLD_SIZES(name) {name##_128, name##_256, name##_512}
-#define TENFOLD_TYPES(name)                               \
-  {TENFOLD_SIZES(intrinsic::x86_avx512_mask_##name##_ps), \
-   TENFOLD_SIZES(intrinsic::x86_avx512_mask_##name##_pd)}
-  constexpr intrinsic::ID kTable[3][2][3]{TENFOLD_TYPES(scalef), TENFOLD_TYPES(getexp),
-                                          TENFOLD_TYPES(getmant)};
-#undef TENFOLD_TYPES
-#undef TENFOLD_SIZES
-  return kTable[static_cast<int>(op) - static_cast<int>(Op::Scale)][dtype == DType::Float64]
-               [bits / 256];
 }
 
 }  // namespace
@@ -236,54 +221,19 @@ Value* Operations::across_lanes(Op op, DType dtype, Value* x) {
   return apply(op, dtype, {b_.CreateExtractElement(x, uint64_t{0}), b_.CreateExtractElement(x, 1)});
 }
 
-/// These instructions come in three sizes, to which operands are padded or cut.
-Value* Operations::on_avx512(const loops::Expr& expr, const Registers& operands) {
-  const int width = width_of(operands[0]);
-  const bool is_lookup = expr.op == Op::Lookup;
-  const int element_bits = static_cast<int>(8 * size_of(expr.dtype));
-  const int lanes = std::clamp(width, (is_lookup ? 512 : 128) / element_bits, 512 / element_bits);
-  const auto on_part = [&](Registers x) -> Value* {
-    if (is_lookup) {
-      const auto& table = unit_.program.tables[expr.immediate];
-      const auto entries = [&](size_t first) {
-        return from_lanes(lanes,
-                          [&](int i) { return constant(table[(first + i) % table.size()]); });
-      };
-      if (std::ssize(table) > lanes) {
-        return b_.CreateIntrinsic(intrinsic::x86_avx512_vpermi2var_pd_512, {},
-                                  {entries(0), x[0], entries(8)});
-      }
-      return b_.CreateIntrinsic(element_bits == 64 ? intrinsic::x86_avx512_permvar_df_512
-                                                   : intrinsic::x86_avx512_permvar_sf_512,
-                                {}, {entries(0), x[0]});
-    }
-    constexpr int kAroundOneOrNaN = 0x0b, kCurrentRounding = 4;
-    Value* any = x[0];
-    if (expr.op == Op::Mantissa) x.push_back(b_.getInt32(kAroundOneOrNaN));
-    x.append({any, lanes > 8 ? b_.getInt16(0xffff) : b_.getInt8(0xff)});
-    if (lanes * element_bits == 512) x.push_back(b_.getInt32(kCurrentRounding));
-    return b_.CreateIntrinsic(avx512_intrinsic(expr.op, expr.dtype, lanes * element_bits), {}, x);
-  };
-  Registers parts;
-  for (int first = 0; first < width; first += lanes) {
-    Registers part;
-    for (Value* operand : operands) {
-      part.push_back(width == 1 ? widen(operand, lanes)
-                                : b_.CreateShuffleVector(operand, llvm::createSequentialMask(
-                                                                      first, std::min(width, lanes),
-                                                                      std::max(lanes - width, 0))));
-    }
-    parts.push_back(on_part(part));
-  }
-  if (width == 1) return b_.CreateExtractElement(parts[0], uint64_t{0});
-  return parts.size() == 1 ? lanes_of(b_, parts[0], 0, width) : llvm::concatenateVectors(b_, parts);
-}
-
 Value* Operations::lookup(const loops::Expr& expr, Value* index) {
   const int width = width_of(index);
-  if (width > 1 && unit_.machine.has_avx512 && expr.dtype != DType::Float16)
-    return on_avx512(expr, {index});
   const auto& entries = unit_.program.tables[expr.immediate];
+  if (width > 1 && unit_.machine.has_avx512 && expr.dtype != DType::Float16) {
+    const size_t lanes = 64 / size_of(expr.dtype);
+    Registers vectors;
+    for (size_t first = 0; first < entries.size(); first += lanes) {
+      vectors.push_back(from_lanes(static_cast<int>(lanes), [&](int i) {
+        return constant(entries[(first + i) % entries.size()]);
+      }));
+    }
+    return permute(vectors, index);
+  }
   llvm::Type* type = type_of(expr.dtype);
   llvm::GlobalVariable*& table = unit_.tables[expr.immediate];
   if (!table) {

@@ -51,6 +51,10 @@ class Operations {
   /// A vector of what `lane` gives for each lane.
   llvm::Value* from_lanes(int width, llvm::function_ref<llvm::Value*(int)> lane);
 
+  /// With AVX-512: elements of a table that is held in whole vectors. The index is an integer of
+  /// their size, and with one or two vectors, its higher bits are ignored.
+  llvm::Value* permute(const Registers& table, llvm::Value* index);
+
  private:
   llvm::Value* on_floats(ir::Op op, const Registers& x);
   llvm::Value* on_integers(ir::Op op, DType dtype, const Registers& x);

@@ -1,0 +1,280 @@
+#include "backend/cpu/emit_values.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+#include <algorithm>
+
+namespace tenfold::cpu {
+namespace {
+
+using namespace loops;
+using llvm::Value;
+
+constexpr int64_t kMaxColumns = 16;
+constexpr int64_t kMaxTableVectors = 8;
+
+/// From consecutive vectors of rows with as many columns as there are vectors, to the columns.
+Registers deinterleave(Builder& b, const Registers& rows) {
+  const int count = static_cast<int>(rows.size()), width = width_of(rows[0]);
+  if (count == 1) return rows;
+  Registers columns(count);
+  if (count % 2 == 0) {
+    for (const int parity : {0, 1}) {
+      Registers half;
+      for (int i = 0; i < count; i += 2) {
+        half.push_back(
+            b.CreateShuffleVector(rows[i], rows[i + 1], llvm::createStrideMask(parity, 2, width)));
+      }
+      half = deinterleave(b, half);
+      for (int i = 0; i < count / 2; ++i) columns[2 * i + parity] = half[i];
+    }
+    return columns;
+  }
+  // With an odd count, a column has a different lane in each vector. So blends, which are cheap,
+  // collect it, and one permutation sorts it.
+  for (int column = 0; column < count; ++column) {
+    Value* blend = rows[0];
+    llvm::SmallVector<int> order;
+    for (int row = 0; row < width; ++row) order.push_back((row * count + column) % width);
+    for (int i = 1; i < count; ++i) {
+      llvm::SmallVector<int> mask;
+      for (int lane = 0; lane < width; ++lane)
+        mask.push_back((i * width + lane) % count == column ? width + lane : lane);
+      blend = b.CreateShuffleVector(blend, rows[i], mask);
+    }
+    columns[column] = b.CreateShuffleVector(blend, order);
+  }
+  return columns;
+}
+
+}  // namespace
+
+Access access_of(const Address& address, const Kernel& kernel) {
+  Access access = Access::Uniform;
+  for (const auto& [id, factor] : address.offset.terms) {
+    const Expr& expr = kernel.exprs[id];
+    if (!(expr.axes >> kernel.vector_axis & 1)) continue;
+    if (expr.kind != Expr::Kind::Axis || std::abs(factor) != 1) return Access::ByLane;
+    access = factor == 1 ? Access::Forward : Access::Backward;
+  }
+  return access;
+}
+
+std::vector<size_t> column_group(const std::vector<const Address*>& addresses, size_t member,
+                                 const Kernel& kernel) {
+  const Address& own = *addresses[member];
+  int64_t stride = 0;
+  for (const auto& [id, factor] : own.offset.terms) {
+    if (!(kernel.exprs[id].axes >> kernel.vector_axis & 1)) continue;
+    if (kernel.exprs[id].kind != Expr::Kind::Axis) return {};
+    stride = factor;
+  }
+  if (stride < 2 || stride > kMaxColumns) return {};
+  std::map<int64_t, size_t> by_offset;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    if (addresses[i] && addresses[i]->buffer == own.buffer &&
+        addresses[i]->offset.terms == own.offset.terms &&
+        !by_offset.emplace(addresses[i]->offset.constant, i).second) {
+      return {};
+    }
+  }
+  const int64_t lowest = by_offset.begin()->first;
+  const int64_t first = lowest + (own.offset.constant - lowest) / stride * stride;
+  std::vector<size_t> group;
+  for (int64_t offset = first; offset < first + stride; ++offset) {
+    if (!by_offset.contains(offset)) return {};
+    group.push_back(by_offset[offset]);
+  }
+  return group;
+}
+
+bool is_permutation(const Expr& load, const Kernel& kernel, const Machine& machine) {
+  const auto& terms = load.address.offset.terms;
+  return machine.has_avx512 && (load.dtype == DType::Float64 || load.dtype == DType::Float32) &&
+         load.immediate > 0 &&
+         load.immediate * static_cast<int64_t>(size_of(load.dtype)) <= 64 * kMaxTableVectors &&
+         terms.size() == 1 && terms[0].factor == 1 &&
+         access_of(load.address, kernel) == Access::ByLane;
+}
+
+KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, int width)
+    : positions(kernel.extents.size(), function.number(0)),
+      f_(function),
+      b_(function.b),
+      ops_(function.operations),
+      kernel_(kernel),
+      width_(width),
+      emitted_(kernel.exprs.size()) {
+  const auto find_start = [&](BufferId buffer) {
+    if (!f_.unit.layout.in_registers[buffer] && !starts_.contains(buffer))
+      starts_[buffer] = f_.start_of(buffer);
+  };
+  for (const Sink& sink : kernel.sinks) find_start(sink.address.buffer);
+  for (ExprId id = 0; id < std::ssize(kernel.exprs); ++id) {
+    const Expr& expr = kernel.exprs[id];
+    for (const ExprId operand : expr.operands)
+      emitted_[operand].has_vector_user |= is_vector(expr.axes);
+    addresses_.push_back(expr.kind == Expr::Kind::Load ? &expr.address : nullptr);
+    if (expr.kind != Expr::Kind::Load) continue;
+    find_start(expr.address.buffer);
+    if (width > 1 && is_permutation(expr, kernel, f_.unit.machine)) load_table(id);
+  }
+}
+
+Value* KernelValues::lane_numbers(DType dtype) {
+  return ops_.from_lanes(width_, [&](int lane) { return ops_.constant({dtype, lane}); });
+}
+
+Value* KernelValues::vector_of(ExprId id) {
+  return emitted_[id].repeated ? emitted_[id].repeated : ops_.widen(emitted_[id].value, width_);
+}
+
+void KernelValues::emit(ExprId id) {
+  const Expr& expr = kernel_.exprs[id];
+  const bool varies = is_vector(expr.axes);
+  Value*& value = emitted_[id].value;
+  switch (expr.kind) {
+    case Expr::Kind::Constant: value = ops_.constant({expr.dtype, expr.immediate}); break;
+    case Expr::Kind::Chunk: value = f_.function->getArg(2); break;
+    case Expr::Kind::Lane: value = f_.number(0); break;
+    case Expr::Kind::Load: value = value ? value : load(id); break;
+    case Expr::Kind::Axis:
+      value = positions[expr.immediate];
+      if (varies) value = b_.CreateAdd(ops_.widen(value, width_), lane_numbers(DType::Int64));
+      break;
+    default: {
+      Registers operands;
+      for (const ExprId operand : expr.operands) {
+        const bool as_it_is = !varies || expr.kind == Expr::Kind::State;
+        operands.push_back(as_it_is ? emitted_[operand].value : vector_of(operand));
+      }
+      value = ops_.apply(expr, kernel_.exprs, operands);
+    }
+  }
+  if (!varies && emitted_[id].has_vector_user) emitted_[id].repeated = ops_.widen(value, width_);
+}
+
+// Lanes come out of memory faster than out of a wide register.
+Value* KernelValues::lane_of(Value* vector, DType dtype, int lane, llvm::AllocaInst*& spill) {
+  if (width_ <= 4 || dtype == DType::Bool) return b_.CreateExtractElement(vector, lane);
+  if (lane == 0) {
+    if (!spill) spill = ops_.local(vector->getType());
+    b_.CreateStore(vector, spill);
+    return b_.CreateExtractElement(vector, lane);
+  }
+  return f_.load(b_.CreateConstGEP1_32(f_.stored_type(dtype), spill, lane), dtype);
+}
+
+Value* KernelValues::index_in_lane(ExprId id, int lane) {
+  const Expr& expr = kernel_.exprs[id];
+  const Expr& source = expr.op == ir::Op::Cast ? kernel_.exprs[expr.operands[0]] : expr;
+  if (source.kind == Expr::Kind::Load && access(source.address) == Access::Forward) {
+    Value* index = f_.load(moved(base_of(source.address), source.address, lane), source.dtype);
+    return ops_.cast(index, source.dtype, expr.dtype);
+  }
+  return lane_of(emitted_[id].value, expr.dtype, lane, emitted_[id].spill);
+}
+
+Access KernelValues::access(const Address& address) const {
+  return width_ == 1 ? Access::Uniform : access_of(address, kernel_);
+}
+
+DType KernelValues::dtype_of(const Address& address) const {
+  return f_.unit.program.buffers[address.buffer].dtype;
+}
+
+Value* KernelValues::moved(Value* pointer, const Address& address, Value* index, int64_t factor) {
+  return b_.CreateGEP(f_.stored_type(dtype_of(address)), pointer,
+                      factor == 1 ? index : b_.CreateMul(index, f_.number(factor)));
+}
+
+Value* KernelValues::moved(Value* pointer, const Address& address, int64_t elements) {
+  return elements == 0 ? pointer : moved(pointer, address, f_.number(elements), 1);
+}
+
+Value* KernelValues::base_of(const Address& address) {
+  const Affine& offset = address.offset;
+  if (!starts_.contains(address.buffer)) return f_.pointer_to({address.buffer, offset.constant});
+  Value* pointer = starts_[address.buffer];
+  for (const auto& [id, factor] : offset.terms) {
+    const Expr& expr = kernel_.exprs[id];
+    if (expr.kind == Expr::Kind::Axis) {
+      pointer = moved(pointer, address, positions[expr.immediate], factor);
+    } else if (!is_vector(expr.axes)) {
+      pointer = moved(pointer, address, emitted_[id].value, factor);
+    }
+  }
+  return moved(pointer, address, offset.constant);
+}
+
+Value* KernelValues::pointer_in_lane(Value* base, const Address& address, int lane) {
+  int64_t fixed = 0;
+  for (const auto& [id, factor] : address.offset.terms) {
+    const Expr& expr = kernel_.exprs[id];
+    if (!is_vector(expr.axes)) continue;
+    if (expr.kind == Expr::Kind::Axis) {
+      fixed += lane * factor;
+    } else if (expr.kind == Expr::Kind::Lane) {
+      fixed += lane % expr.immediate * factor;
+    } else {
+      base = moved(base, address, index_in_lane(id, lane), factor);
+    }
+  }
+  return moved(base, address, fixed);
+}
+
+Value* KernelValues::load(ExprId id) {
+  const Address& address = kernel_.exprs[id].address;
+  const DType dtype = dtype_of(address);
+  switch (access(address)) {
+    case Access::Uniform: return f_.load(base_of(address), dtype);
+    case Access::Forward: return f_.load(base_of(address), dtype, width_);
+    case Access::Backward:
+      return b_.CreateVectorReverse(
+          f_.load(moved(base_of(address), address, 1 - width_), dtype, width_));
+    default: break;
+  }
+  if (!emitted_[id].table.empty()) return permute(id);
+  if (const auto group = column_group(addresses_, id, kernel_); !group.empty()) {
+    load_columns(group);
+    return emitted_[id].value;
+  }
+  // Gather instructions are slower than this on AMD's processors, and on Intel's patched ones.
+  Value* base = base_of(address);
+  return ops_.from_lanes(
+      width_, [&](int lane) { return f_.load(pointer_in_lane(base, address, lane), dtype); });
+}
+
+void KernelValues::load_columns(const std::vector<size_t>& group) {
+  const Address& first = *addresses_[group[0]];
+  Value* base = base_of(first);
+  Registers rows;
+  for (int64_t i = 0; i < std::ssize(group); ++i) {
+    rows.push_back(f_.load(moved(base, first, i * width_), dtype_of(first), width_));
+  }
+  const Registers columns = deinterleave(b_, rows);
+  for (size_t i = 0; i < group.size(); ++i) emitted_[group[i]].value = columns[i];
+}
+
+void KernelValues::load_table(ExprId id) {
+  const Expr& expr = kernel_.exprs[id];
+  const int lanes = static_cast<int>(64 / size_of(expr.dtype));
+  for (int64_t first = 0; first < expr.immediate; first += lanes) {
+    Value* inside =
+        ops_.from_lanes(lanes, [&](int lane) { return b_.getInt1(first + lane < expr.immediate); });
+    Value* start =
+        moved(starts_[expr.address.buffer], expr.address, expr.address.offset.constant + first);
+    llvm::Type* type = ops_.type_of(expr.dtype, lanes);
+    emitted_[id].table.push_back(b_.CreateMaskedLoad(type, start, llvm::Align(size_of(expr.dtype)),
+                                                     inside, llvm::Constant::getNullValue(type)));
+  }
+}
+
+Value* KernelValues::permute(ExprId id) {
+  const Expr& expr = kernel_.exprs[id];
+  const DType index_type = expr.dtype == DType::Float64 ? DType::Int64 : DType::Int32;
+  return ops_.permute(emitted_[id].table, ops_.cast(vector_of(expr.address.offset.terms[0].expr),
+                                                    DType::Int64, index_type));
+}
+
+}  // namespace tenfold::cpu

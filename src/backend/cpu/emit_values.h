@@ -1,0 +1,74 @@
+// The expressions and addresses of one kernel, at the current point of its loops.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "backend/cpu/emit_function.h"
+
+namespace tenfold::cpu {
+
+/// How an address moves from one lane to the next.
+enum class Access : uint8_t { Uniform, Forward, Backward, ByLane };
+
+Access access_of(const loops::Address& address, const loops::Kernel& kernel);
+
+/// If the addresses are all the columns of a narrow row-major matrix whose rows are the lanes: for
+/// the one at `member`, the positions of the group by column. Otherwise empty.
+std::vector<size_t> column_group(const std::vector<const loops::Address*>& addresses, size_t member,
+                                 const loops::Kernel& kernel);
+
+/// Whether a gather's table fits in vector registers, where one permutation serves all lanes.
+bool is_permutation(const loops::Expr& load, const loops::Kernel& kernel, const Machine& machine);
+
+class KernelValues {
+ public:
+  KernelValues(FunctionEmitter& function, const loops::Kernel& kernel, int width);
+
+  void emit(loops::ExprId id);
+  /// In every lane.
+  llvm::Value* vector_of(loops::ExprId id);
+  llvm::Value* lane_numbers(DType dtype);
+  /// Lanes must be asked for in order. `spill` is the caller's, and starts out null.
+  llvm::Value* lane_of(llvm::Value* vector, DType dtype, int lane, llvm::AllocaInst*& spill);
+
+  Access access(const loops::Address& address) const;
+  DType dtype_of(const loops::Address& address) const;
+  /// The address in lane 0, less the terms that are neither uniform nor positions along an axis.
+  llvm::Value* base_of(const loops::Address& address);
+  llvm::Value* pointer_in_lane(llvm::Value* base, const loops::Address& address, int lane);
+  llvm::Value* moved(llvm::Value* pointer, const loops::Address& address, int64_t elements);
+
+  /// For each axis, the position of lane 0.
+  std::vector<llvm::Value*> positions;
+
+ private:
+  bool is_vector(uint64_t axes) const { return width_ > 1 && (axes >> kernel_.vector_axis & 1); }
+  llvm::Value* moved(llvm::Value* pointer, const loops::Address& address, llvm::Value* index,
+                     int64_t factor);
+  llvm::Value* index_in_lane(loops::ExprId id, int lane);
+  llvm::Value* load(loops::ExprId id);
+  void load_columns(const std::vector<size_t>& group);
+  void load_table(loops::ExprId id);
+  llvm::Value* permute(loops::ExprId id);
+
+  FunctionEmitter& f_;
+  Builder& b_;
+  Operations& ops_;
+  const loops::Kernel& kernel_;
+  int width_;
+
+  struct Emitted {
+    llvm::Value* value = nullptr;
+    /// A uniform value in every lane, made where the value is, outside the loops that use it.
+    llvm::Value* repeated = nullptr;
+    bool has_vector_user = false;
+    llvm::AllocaInst* spill = nullptr;
+    Registers table;
+  };
+  std::vector<Emitted> emitted_;
+  std::vector<const loops::Address*> addresses_;
+  std::map<loops::BufferId, llvm::Value*> starts_;
+};
+
+}  // namespace tenfold::cpu
