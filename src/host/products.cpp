@@ -8,9 +8,6 @@
 namespace tenfold::host {
 namespace {
 
-/// Up to this many multiplications, a call to BLAS costs more than it saves.
-constexpr int64_t kSmallProduct = 16 * 16 * 16;
-
 /// For the types that BLAS lacks. Compiled code makes loops of these, so only the evaluator calls.
 void multiply_by_rows(const ArrayView& a, const ArrayView& b, ir::Results& results) {
   const Matrices<char> left(a), right(b);
@@ -58,12 +55,6 @@ void multiply(const T* a, bool a_transposed, const T* b, bool b_transposed, T* p
   const int64_t a_stride = a_transposed ? m : k, b_stride = b_transposed ? k : n;
   if (n == 1) return multiply_vector(a, a_transposed ? k : m, a_stride, a_transposed, b, product);
   if (m == 1) return multiply_vector(b, b_transposed ? n : k, b_stride, !b_transposed, a, product);
-  if constexpr (kIsReal<T>) {
-    if (m * n <= kSmallProduct / k && !b_transposed) {
-      return matrix_kernels<T>().multiply(Stepped<T>::of(a, a_stride, a_transposed), b, product, m,
-                                          k, n);
-    }
-  }
   if (a == b && a_transposed != b_transposed && m == n && std::min(n, k) > 128) {
     return multiply_by_own_transpose(a, a_transposed, product, blas_int(n), blas_int(k));
   }

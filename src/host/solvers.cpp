@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "host/matrices.h"
+#include "host/simd/matrix_kernels.h"
 
 namespace tenfold::host {
 namespace {

@@ -3,8 +3,6 @@
 
 #include <cstdint>
 
-#include "host/simd/matrix_kernels.h"
-
 namespace tenfold::host {
 
 /// The product of a, m by k, and b, k by n. Each is dense, or the transpose of a dense matrix.

@@ -136,26 +136,6 @@ HWY_INLINE void copy_row(const T* source, int64_t count, T* target) {
   for (int64_t j = 0; j < count; j += kLanes<T>) store(load(source + j), target + j, count - j);
 }
 
-template <class T>
-void multiply(Stepped<T> a, const T* b, T* product, int64_t m, int64_t k, int64_t n) {
-  constexpr int64_t kHeight = 4;
-  for (int64_t i = 0; i < m; i += kHeight) {
-    for (int64_t j = 0; j < n; j += kLanes<T>) {
-      Vector<T> sums[kHeight];
-      for (auto& sum : sums) sum = splat(T{});
-      for (int64_t p = 0; p < k; ++p) {
-        const Vector<T> row = load(b + p * n + j, n - j);
-        for (int64_t r = 0; r < kHeight; ++r) {
-          sums[r] = hn::MulAdd(splat(a(std::min(i + r, m - 1), p)), row, sums[r]);
-        }
-      }
-      for (int64_t r = 0; r < kHeight; ++r) {
-        if (i + r < m) store(sums[r], product + (i + r) * n + j, n - j);
-      }
-    }
-  }
-}
-
 /// Writes the dense factor, and the reciprocals of its diagonal.
 template <class T>
 HWY_INLINE bool cholesky_in_scalars(Stepped<T> a, T* factor, T* scales, int64_t n) {
@@ -397,7 +377,7 @@ void lu(const T* a, T* factors, int64_t* pivots, int64_t m, int64_t n) {
 }  // namespace
 
 template <class T>
-constexpr MatrixKernels<T> kMatrixKernels{multiply<T>, cholesky<T>, substitute<T>, lu<T>};
+constexpr MatrixKernels<T> kMatrixKernels{cholesky<T>, substitute<T>, lu<T>};
 
 }  // namespace tenfold::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

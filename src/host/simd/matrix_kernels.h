@@ -1,7 +1,7 @@
 // Kernels for row-major matrices of float or double that fit in the cache.
 //
 // OpenBLAS multiplies near the processor's peak, but its factorisations and triangular solves reach
-// a fraction of that until n is in the high hundreds, and small matrices pay mostly for its calls.
+// a fraction of that until n is in the high hundreds.
 #pragma once
 
 #include <cstdint>
@@ -38,8 +38,6 @@ struct Triangle {
 
 template <class T>
 struct MatrixKernels {
-  /// The dense product of a, m by k, and a dense b, k by n.
-  void (*multiply)(Stepped<T> a, const T* b, T* product, int64_t m, int64_t k, int64_t n);
   /// False, with `factor` unset, for a matrix that is not positive definite.
   bool (*cholesky)(const T* a, T* factor, int64_t n);
   /// Solves `a x = b` for dense b and x, which may be the same.
