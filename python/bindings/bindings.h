@@ -17,6 +17,7 @@ namespace nb = nanobind;
 void bind_boundary(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_library(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_function(nb::module_& module);
 void bind_vm(nb::module_& module);

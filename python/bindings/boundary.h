@@ -13,6 +13,9 @@ namespace tenfold::python {
 struct ObjectKind {
   Object (*from_python)(nb::handle);
   nb::object (*to_python)(const Object&);
+  /// Gives a Python value that is about to be dropped the state of an object, where that is cheaper
+  /// than a new value. Returns whether it did. May be null.
+  bool (*overwrite)(nb::handle, const Object&) = nullptr;
 };
 
 /// The type of an input or an output, as Python sees it.

@@ -77,6 +77,13 @@ Values call_python(const std::string& name, const nb::callable& function, const 
                   inputs, results);
 }
 
+/// The inputs of the Python call of this name that gives `x`, or none if it is no such result.
+Values python_operands(const Value& x, const std::string& name) {
+  if (x.op() != ir::Op::Result || x.input(0).op() != ir::Op::Call) return {};
+  const bool is_named = x.input(0)->attributes.payload->describe() == "python " + in_quotes(name);
+  return is_named ? x.input(0)->inputs : Values();
+}
+
 Value check(const Value& x, const Value& condition, const nb::type_object& exception,
             const std::string& message) {
   return ir::check(x, ir::cast(condition, DType::Bool), ir::CheckKind::Assertion,
@@ -132,6 +139,7 @@ Values scan(const Body& body, const Value& steps, const Values& sequences,
 
 void bind_control(nb::module_& module) {
   module.def("call_python", &call_python);
+  module.def("python_operands", &python_operands);
   module.def("check", &check);
   module.def("branch", [](const Value& condition, const Values& if_true, const Values& if_false) {
     return ir::branch(ir::cast(condition, DType::Bool), if_true, if_false);

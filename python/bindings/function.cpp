@@ -120,12 +120,20 @@ class Function::Outputs : public ir::Results {
     return data;
   }
 
+  /// Makes `old` into an object output, if its holder is the only one who could tell.
+  void recycle(size_t position, nb::handle old) {
+    const auto overwrite = types_[position].kind.overwrite;
+    if (overwrite && Py_REFCNT(old.ptr()) == 1 && overwrite(old, slots_[position].object)) {
+      slots_[position].array = nb::borrow(old);
+    }
+  }
+
   nb::object to_list() {
     nb::object list = nb::steal(PyList_New(std::ssize(types_)));
     if (!list.is_valid()) throw nb::python_error();
     for (size_t i = 0; i < types_.size(); ++i) {
       nb::object& value = slots_[i].array;
-      if (types_[i].dtype == DType::Object) value = types_[i].kind.to_python(slots_[i].object);
+      if (!value.is_valid()) value = types_[i].kind.to_python(slots_[i].object);
       if (types_[i].is_scalar) value = scalar_of(value);
       PyList_SetItem(list.ptr(), static_cast<Py_ssize_t>(i), value.release().ptr());
     }
@@ -167,7 +175,7 @@ ArrayView Function::bind(Argument& argument, PyObject* value, size_t i) const {
   }
 }
 
-nb::object Function::call(Source source, const void* context) {
+nb::object Function::call(Source source, const void* context, std::span<const Update> updates) {
   const Scratch<Argument> arguments(inputs_.size());
   const Scratch<ArrayView> views(inputs_.size());
   for (size_t i = 0; i < inputs_.size(); ++i) views[i] = bind(arguments[i], source(context, i), i);
@@ -178,6 +186,7 @@ nb::object Function::call(Source source, const void* context) {
   } else {
     call_timed(arguments.all(), views.all(), outputs);
   }
+  for (const auto& [output, input] : updates) outputs.recycle(output, source(context, input));
   return outputs.to_list();
 }
 

@@ -15,8 +15,10 @@ class Function {
 
   /// Where argument i is found. The reference is borrowed.
   using Source = PyObject* (*)(const void* context, size_t i);
+  /// An output, and the input that the caller will replace with it.
+  using Update = std::pair<size_t, size_t>;
   /// Returns the list of outputs. Needs the GIL, which it lets go if the function has proved slow.
-  nb::object call(Source source, const void* context);
+  nb::object call(Source source, const void* context, std::span<const Update> updates = {});
 
   /// A function of the other inputs. The values are copied.
   Function prepare(const nb::dict& fixed) const;

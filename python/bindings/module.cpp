@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   bind_boundary(module);
   bind_graph(module);
   bind_ops(module);
+  bind_library(module);
   bind_control(module);
   bind_function(module);
   bind_vm(module);

@@ -56,6 +56,7 @@ void bind_broadcasting(nb::module_& module) {
              "stretchable"_a = ops::Stretchable{});
   module.def("broadcast_together", &ops::broadcast_together);
   module.def("broadcast_together_at_run_time", &ops::broadcast_together_at_run_time);
+  module.def("match_shape", &ops::match_shape);
   module.def("broadcast_to", &ops::broadcast_to);
   module.def("broadcast_at_run_time", &ops::broadcast_at_run_time);
   module.def("common_shape", [](const Values& operands) {

@@ -10,7 +10,7 @@ from pytensor.link.basic import Container, Linker
 from tenfold import _core, rewrites
 from tenfold.mlx import MlxOutputs
 from tenfold.options import checked_options, native_options
-from tenfold.translate import translate_function
+from tenfold.translate.graph import splittable_inputs, translate_function
 
 _STATE_FORMAT = 1
 
@@ -43,8 +43,11 @@ class TenfoldLinker(Linker):
         if fgraph is None:
             raise ValueError("the linker has no graph: call accept first")
         cells = input_storage or [[None] for _ in fgraph.inputs]
-        function, fallbacks = translate_function(fgraph, native_options(self.backend, self.options))
-        vm = _core.Vm(function, cells)
+        split = splittable_inputs(fgraph)
+        options = native_options(self.backend, self.options)
+        function, fallbacks = translate_function(fgraph, options, split)
+        repeated = [cells[i] for i, parts in split.items() for _ in parts.boundaries]
+        vm = _core.Vm(function, cells + repeated, list((fgraph.update_mapping or {}).items()))
         vm.allow_gc = self.allow_gc
         vm.fallbacks = fallbacks
         vm.storage_map = dict(zip(fgraph.inputs, cells, strict=True))

@@ -7,13 +7,18 @@ from tenfold.translate import (  # noqa: F401
     control,
     elemwise,
     indexing,
+    linalg,
+    ordering,
+    random,
     scalar,
+    signal,
     tensor,
 )
 from tenfold.translate.fallback import FallbackWarning
 from tenfold.translate.graph import translate_function
 from tenfold.translate.registry import load_with, translates
 
+load_with("pytensor.sparse", "tenfold.translate.sparse")
 load_with("pytensor.xtensor", "tenfold.translate.xtensor")
 
 __all__ = ["FallbackWarning", "translate_function", "translates"]

@@ -1,6 +1,6 @@
 """Walks a graph, and translates each node."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytensor.graph.basic import Apply, Constant, Variable
@@ -13,13 +13,16 @@ from pytensor.tensor.type_other import NoneTypeT
 from tenfold import _core
 from tenfold._core import Value
 from tenfold.translate.fallback import call_perform, reporting_fallbacks
-from tenfold.translate.registry import boundary_of, load_deferred, translation_of
+from tenfold.translate.registry import Parts, boundary_of, load_deferred, parts_of, translation_of
 
 
 def translate_function(
-    fgraph: FunctionGraph, options: _core.Options
+    fgraph: FunctionGraph, options: _core.Options, split: Mapping[int, Parts] | None = None
 ) -> tuple[_core.Function, list[Op]]:
-    """The graph as a function that compiles when first called, and the Ops that run in Python."""
+    """The graph as a function that compiles when first called, and the Ops that run in Python.
+
+    Each input that is in `split` is taken again at the end, once for each of its parts.
+    """
     load_deferred()
     input_types = [boundary_of(x.type) for x in fgraph.inputs]
     output_types = [boundary_of(x.type) for x in fgraph.outputs]
@@ -27,13 +30,25 @@ def translate_function(
         _core.parameter(type, _printable(x.name or ""))
         for x, type in zip(fgraph.inputs, input_types, strict=True)
     ]
+    inputs = list(parameters)
+    for i, parts in (split or {}).items():
+        name = _printable(fgraph.inputs[i].name or "")
+        tensors = [_core.parameter(type, name) for type in parts.boundaries]
+        inputs[i] = parts.assemble(tensors)
+        parameters += tensors
+        input_types += parts.boundaries
     with reporting_fallbacks() as fallbacks:
-        results = translate_graph(fgraph, parameters)
+        results = translate_graph(fgraph, inputs)
     results = [
         _core.constant(None, type) if result is None else result
         for result, type in zip(results, output_types, strict=True)
     ]
     return _core.Function(parameters, results, input_types, output_types, options), fallbacks
+
+
+def splittable_inputs(fgraph: FunctionGraph) -> dict[int, Parts]:
+    load_deferred()
+    return {i: parts for i, x in enumerate(fgraph.inputs) if (parts := parts_of(x.type))}
 
 
 def translate_graph(fgraph: Any, inputs: Sequence[Value]) -> list[Value]:
@@ -87,6 +102,8 @@ def _constant(variable: Variable) -> Value | None:
         raise ValueError(f"the graph needs {variable}, which is not among its inputs")
     if isinstance(variable.type, NoneTypeT):
         return None
+    if parts := parts_of(variable.type):
+        return parts.assemble([_core.constant(variable.data, type) for type in parts.boundaries])
     return _core.constant(variable.data, boundary_of(variable.type))
 
 
