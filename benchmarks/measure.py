@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 import pytensor
+import pytensor.sparse
 import pytensor.tensor as pt
+import scipy.sparse
 from pytensor.compile.debug import profiling
 
 from benchmarks.backends import BACKENDS
@@ -45,8 +47,14 @@ def measure_model(blank: Measurement, job: Job) -> Iterator[Measurement]:
     yield result
 
 
+def _variable_like(array: Any) -> Any:
+    if scipy.sparse.issparse(array):
+        return pytensor.sparse.matrix(array.format, dtype=array.dtype.name)
+    return pt.tensor(dtype=array.dtype, shape=(None,) * array.ndim)
+
+
 def _pytensor_function(case: Case, arrays: list[np.ndarray], mode: str) -> Any:
-    inputs = [pt.tensor(dtype=array.dtype, shape=(None,) * array.ndim) for array in arrays]
+    inputs = [_variable_like(array) for array in arrays]
     if case.random:
         rng = pytensor.shared(np.random.default_rng(_SEED))
         next_rng, output = case.graph(rng, *inputs)

@@ -7,7 +7,11 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+import pytensor.sparse as ps
 import pytensor.tensor as pt
+import scipy.linalg
+import scipy.signal
+import scipy.sparse
 import scipy.special
 from numpy.random import Generator
 
@@ -16,7 +20,7 @@ from benchmarks.data import real
 SIZES = [10, 1_000, 10_000, 1_000_000, 10_000_000]
 
 # Makes an input for a case of about n elements.
-type Maker = Callable[[Generator, int], np.ndarray]
+type Maker = Callable[[Generator, int], Any]
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,46 @@ def small_matrices(rng: Generator, n: int) -> np.ndarray:
     return real(roots @ roots.mT + np.eye(3))
 
 
+def general(rng: Generator, n: int) -> np.ndarray:
+    return real(rng.normal(size=(isqrt(n), isqrt(n))) / n**0.25)
+
+
+def definite(rng: Generator, n: int) -> np.ndarray:
+    root = general(rng, n)
+    return real(root @ root.T + np.eye(len(root)))
+
+
+def rising(rng: Generator, n: int) -> np.ndarray:
+    return np.sort(vector(rng, n))
+
+
+def taps(rng: Generator, n: int) -> np.ndarray:
+    return vector(rng, 9)
+
+
+def signals(rng: Generator, n: int) -> np.ndarray:
+    return vector(rng, n)[None]
+
+
+def sparse(rng: Generator, n: int) -> Any:
+    """A square CSR matrix with ten elements in each row."""
+    rows = n // 10
+    parts = (vector(rng, n), indices(rng, n), np.arange(rows + 1) * 10)
+    return scipy.sparse.csr_matrix(parts, shape=(rows, rows))
+
+
+def tall(rng: Generator, n: int) -> np.ndarray:
+    return real(rng.normal(size=(n // 10, 8)))
+
+
+def factorisation(
+    name: str, inputs: Sequence[Maker], spell: Callable[..., Any], largest: int = 1_000_000
+) -> Case:
+    """A case that PyTensor and SciPy spell alike: `spell` takes `linalg`, then the inputs."""
+    graph, reference = partial(spell, pt.linalg), partial(spell, scipy.linalg)
+    return Case("linalg", name, inputs, graph, reference, largest)
+
+
 def both(family: str, name: str, inputs: Sequence[Maker], spell: Callable[..., Any]) -> Case:
     """A case that PyTensor and NumPy spell alike: `spell` takes the module, then the inputs."""
     return Case(family, name, inputs, partial(spell, pt), partial(spell, np))
@@ -161,6 +205,9 @@ CASES = [
     both("sorting", "sort", [vector], lambda xp, x: xp.sort(x)),
     both("sorting", "sort rows", [square], lambda xp, x: xp.sort(x, axis=1)),
     both("sorting", "argsort", [vector], lambda xp, x: xp.argsort(x)),
+    both("sorting", "searchsorted", [rising, vector], lambda xp, x, v: xp.searchsorted(x, v)),
+    both("sorting", "unique", [indices], lambda xp, x: xp.unique(x)),
+    both("sorting", "nonzero", [flags], lambda xp, x: xp.nonzero(x)[1]),
     both("indexing", "gather", [table, indices], lambda xp, x, i: x[i]),
     both("indexing", "gather rows", [square, row_indices], lambda xp, x, i: x[i]),
     both("indexing", "mask", [vector], lambda xp, x: x[x > 0]),
@@ -174,10 +221,61 @@ CASES = [
     both("linalg", "batched solve", [small_matrices] * 2, lambda xp, a, b: xp.linalg.solve(a, b)),
     both("linalg", "batched inverse", [small_matrices], lambda xp, a: xp.linalg.inv(a)),
     both("linalg", "batched det", [small_matrices], lambda xp, a: xp.linalg.det(a)),
+    factorisation("cholesky", [definite], lambda la, a: la.cholesky(a, lower=True)),
+    factorisation(
+        "triangular solve", [definite, general], lambda la, a, b: la.solve_triangular(a, b)
+    ),
+    factorisation("cho_solve", [definite, side], lambda la, a, b: la.cho_solve((a, True), b)),
+    factorisation("solve", [definite, side], lambda la, a, b: la.solve(a, b)),
+    factorisation(
+        "tridiagonal solve",
+        [definite, general],
+        lambda la, a, b: la.solve(a, b, assume_a="tridiagonal"),
+    ),
+    factorisation("inverse", [definite], lambda la, a: la.inv(a)),
+    both("linalg", "slogdet", [definite], lambda xp, a: xp.linalg.slogdet(a)[1]),
+    factorisation("qr", [general], lambda la, a: la.qr(a)[0]),
+    factorisation("svd", [general], lambda la, a: la.svd(a)[0], 10_000),
+    factorisation("pinv", [definite], lambda la, a: la.pinv(a), 10_000),
+    factorisation("eigh", [definite], lambda la, a: la.eigh(a)[1], 10_000),
+    factorisation("eig", [general], lambda la, a: abs(la.eig(a)[1]), 10_000),
+    factorisation("schur", [general], lambda la, a: la.schur(a)[0], 10_000),
+    factorisation(
+        "sylvester",
+        [definite, definite, general],
+        lambda la, *abc: la.solve_sylvester(*abc),
+        10_000,
+    ),
+    factorisation("expm", [general], lambda la, a: la.expm(a)),
+    factorisation("sqrtm", [definite], lambda la, a: la.sqrtm(a), 10_000),
+    Case("signal", "convolve", [vector, taps], pt.signal.convolve1d, np.convolve),
+    Case("signal", "convolve equals", [vector] * 2, pt.signal.convolve1d, np.convolve, 10_000),
+    Case(
+        "signal",
+        "convolve2d",
+        [general, general],
+        pt.signal.convolve2d,
+        scipy.signal.convolve2d,
+        1_000,
+    ),
+    Case(
+        "signal", "rfft", [signals], lambda x: pt.fft.rfft(x)[..., 0], lambda x: np.fft.rfft(x).real
+    ),
+    Case("sparse", "csr @ vector", [sparse, table], ps.dot, lambda a, x: a @ x),
+    Case(
+        "sparse", "csc @ vector", [sparse, table], lambda a, x: ps.dot(a.T, x), lambda a, x: a.T @ x
+    ),
+    Case("sparse", "csr @ matrix", [sparse, tall], ps.structured_dot, lambda a, x: a @ x),
     draw("normal", vector),
     draw("uniform", fraction),
     draw("gamma", positive, scale=1.0),
     draw("poisson", positive),
+    draw("exponential", positive),
+    draw("lognormal", vector),
+    draw("beta", positive, b=2.0),
+    draw("vonmises", vector),
+    draw("geometric", fraction),
+    draw("permutation", vector),
 ]
 
 OPERATIONS = {case.name: case for case in CASES}

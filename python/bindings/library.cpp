@@ -52,7 +52,8 @@ void bind_factorisations(nb::module_& module) {
   });
   module.def(
       "eigh",
-      [](const Value& a, const std::optional<Value>& b, bool with_vectors, bool lower, bool robust) {
+      [](const Value& a, const std::optional<Value>& b, bool with_vectors, bool lower,
+         bool robust) {
         const ir::Eigen parts =
             ops::hermitian_eigen(a, b.value_or(Value()), with_vectors, lower, robust);
         return computed({parts.values, parts.vectors});
@@ -84,7 +85,8 @@ void bind_matrix_functions(nb::module_& module) {
   module.def("det", &ops::determinant);
   module.def("slogdet", &ops::signed_log_determinant);
   module.def("is_singular", &ops::is_singular);
-  module.def("inverse", [](const Value& a) { return ir::inverse(ops::as_square_matrices(a, "inv")); });
+  module.def("inverse",
+             [](const Value& a) { return ir::inverse(ops::as_square_matrices(a, "inv")); });
   module.def("pinv", &ops::pseudo_inverse);
   module.def("expm", [](const Value& a) { return ir::expm(ops::as_square_matrices(a, "expm")); });
   module.def("sqrtm", &ops::matrix_sqrt);
@@ -125,7 +127,8 @@ void bind_sparse(nb::module_& module) {
       // Each of these checks the structure. Equal checks merge.
       .def("coordinates", [](const Sparse& a) { return coordinates(checked_sparse(a)); })
       .def("to_dense", [](const Sparse& a) { return to_dense(checked_sparse(a)); })
-      .def("dot", [](const Sparse& a, const Value& b) { return sparse_product(checked_sparse(a), b); })
+      .def("dot",
+           [](const Sparse& a, const Value& b) { return sparse_product(checked_sparse(a), b); })
       .def("sample_product",
            [](const Sparse& a, const Value& x, const Value& y) {
              return sampled_product(checked_sparse(a), x, y);
@@ -143,8 +146,8 @@ void bind_library(nb::module_& module) {
   bind_sequences(module);
   bind_sparse(module);
   module.attr("GENERATOR") = random::generator_kind();
-  module.def("draw", &random::draw, "distribution"_a, "generator"_a, "size"_a.none(), "parameters"_a,
-             "length"_a = nb::none());
+  module.def("draw", &random::draw, "distribution"_a, "generator"_a, "size"_a.none(),
+             "parameters"_a, "length"_a = nb::none());
   module.def("draw_multivariate_normal", &random::draw_multivariate_normal, "generator"_a,
              "size"_a.none(), "mean"_a, "covariance"_a, "method"_a);
 }

@@ -63,7 +63,8 @@ class Vm {
 void bind_vm(nb::module_& module) {
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(&Vm::call)}, {0, nullptr}};
   nb::class_<Vm>(module, "Vm", nb::type_slots(slots), nb::dynamic_attr())
-      .def(nb::init<const nb::object&, std::vector<nb::list>, const std::vector<Function::Update>&>())
+      .def(nb::init<const nb::object&, std::vector<nb::list>,
+                    const std::vector<Function::Update>&>())
       .def_prop_ro("function", &Vm::function)
       .def("describe", [](const Vm& vm) { return vm.function().attr("describe")(); });
 }

@@ -198,7 +198,8 @@ Values draw_multivariate_normal(const Value& generator, const std::optional<Valu
   const Values drawn = draw("normal", generator, lengths_of(shape),
                             {constant(DType::Float64, 0), constant(DType::Float64, 1)}, {});
   const Value noise = conform(drawn[1], shape, name);
-  const Value root = ops::with_core(cast(root_of(covariance, method), DType::Float64), {n, n}, name);
+  const Value root =
+      ops::with_core(cast(root_of(covariance, method), DType::Float64), {n, n}, name);
   const Value turned = ops::matrix_transpose(root);
   const Value spread =
       static_size(root_batch) == 1

@@ -15,8 +15,8 @@ ir::Values draw(const std::string& distribution, const ir::Value& generator,
                 const std::optional<ir::Value>& length);
 
 /// As `draw`. `method` is "cholesky", "svd" or "eigh".
-ir::Values draw_multivariate_normal(const ir::Value& generator, const std::optional<ir::Values>& size,
-                                    const ir::Value& mean, const ir::Value& covariance,
-                                    const std::string& method);
+ir::Values draw_multivariate_normal(const ir::Value& generator,
+                                    const std::optional<ir::Values>& size, const ir::Value& mean,
+                                    const ir::Value& covariance, const std::string& method);
 
 }  // namespace tenfold::random

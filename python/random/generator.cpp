@@ -30,7 +30,9 @@ struct Names {
   nb::object seed_sequence = interned("seed_seq");
 
  private:
-  static nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
+  static nb::object interned(const char* name) {
+    return nb::steal(PyUnicode_InternFromString(name));
+  }
 };
 
 const bitgen_t& bits_of(nb::handle bit_generator) {
@@ -64,7 +66,8 @@ Pcg64 read_state(nb::handle bit_generator) {
 Object from_python(nb::handle value) {
   const Names& names = Names::get();
   if (!nb::isinstance(value, names.generator_class)) {
-    fail(ErrorKind::Type, "needs a numpy.random.Generator, but got {}", nb::inst_name(value).c_str());
+    fail(ErrorKind::Type, "needs a numpy.random.Generator, but got {}",
+         nb::inst_name(value).c_str());
   }
   const nb::object bits = value.attr(names.bit_generator);
   if (!bits.type().is(names.pcg64_class)) {

@@ -178,12 +178,13 @@ std::vector<Distribution> scalar_distributions() {
              [](Source& s, int64_t low, int64_t high) {
                refuse_if(low >= high, "low >= high");
                const auto first = static_cast<uint64_t>(low), end = static_cast<uint64_t>(high);
-               return static_cast<int64_t>(random_bounded_uint64(s, first, end - first - 1, 0, false));
+               return static_cast<int64_t>(
+                   random_bounded_uint64(s, first, end - first - 1, 0, false));
              }),
       define("bernoulli", [](Source& s, double p) { return bernoulli(s, p); }),
       define("binomial", [](Source& s, int64_t n, double p) { return binomial(s, n, p); }),
-      define("beta_binomial",
-             [](Source& s, int64_t n, double a, double b) { return binomial(s, n, beta(s, a, b)); }),
+      define("beta_binomial", [](Source& s, int64_t n, double a,
+                                 double b) { return binomial(s, n, beta(s, a, b)); }),
       define("poisson",
              [](Source& s, double rate) {
                refuse_if(!(rate >= 0), "lam < 0 or lam is NaN");

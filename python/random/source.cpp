@@ -15,12 +15,13 @@ struct Probe {
 /// Calling it for each draw would take three times as long as the inlined test.
 Ziggurat measure(double (*draw)(bitgen_t*), int layer_shift, int magnitude_shift, int bits) {
   Probe probe{};
-  bitgen_t source{.state = &probe,
-                  .next_uint64 = [](void* state) -> uint64_t {
-                    auto& self = *static_cast<Probe*>(state);
-                    return self.calls++ == 0 ? self.word : 0;
-                  },
-                  .next_double = [](void* state) { return ++static_cast<Probe*>(state)->calls, 0.5; }};
+  bitgen_t source{
+      .state = &probe,
+      .next_uint64 = [](void* state) -> uint64_t {
+        auto& self = *static_cast<Probe*>(state);
+        return self.calls++ == 0 ? self.word : 0;
+      },
+      .next_double = [](void* state) { return ++static_cast<Probe*>(state)->calls, 0.5; }};
   Ziggurat ziggurat{};
   for (uint64_t layer = 0; layer < 256; ++layer) {
     const auto answer = [&](uint64_t magnitude) {

@@ -54,7 +54,8 @@ class Source {
       const Pcg64::Wide before = pcg_->state;
       const uint64_t word = pcg_->next(), layer = word & 255, magnitude = word << 3 >> 12;
       if (magnitude < normal_->limits[layer]) [[likely]] {
-        const double x = static_cast<double>(static_cast<int64_t>(magnitude)) * normal_->widths[layer];
+        const double x =
+            static_cast<double>(static_cast<int64_t>(magnitude)) * normal_->widths[layer];
         return std::bit_cast<double>(std::bit_cast<uint64_t>(x) | word >> 8 << 63);
       }
       pcg_->state = before;

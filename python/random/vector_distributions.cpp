@@ -72,8 +72,9 @@ void dirichlet(Source& source, const Run& run) {
 void multinomial(Source& source, const Run& run) {
   const int64_t k = run.length;
   expect(k == run.parameter_length, "a draw as long as its parameter");
-  refuse_if(k == 0, "pvals must have at least 1 dimension and the last dimension of pvals must be "
-                    "greater than 0.");
+  refuse_if(k == 0,
+            "pvals must have at least 1 dimension and the last dimension of pvals must be "
+            "greater than 0.");
   for (int64_t i = 0; i < run.count; ++i) {
     const int64_t trials = *run.parameter<int64_t>(0, i);
     const double* p = run.parameter<double>(1, i);
@@ -93,7 +94,8 @@ void permutation(Source& source, const Run& run) {
   for (int64_t i = 0; i < run.count; ++i) {
     int64_t* order = static_cast<int64_t*>(run.draws) + i * run.length;
     std::iota(order, order + run.length, 0);
-    for (int64_t j = run.length - 1; j > 0; --j) std::swap(order[j], order[random_interval(source, j)]);
+    for (int64_t j = run.length - 1; j > 0; --j)
+      std::swap(order[j], order[random_interval(source, j)]);
   }
 }
 
@@ -149,7 +151,8 @@ void weighted_choice(Source& source, const Run& run) {
     const long double sum = std::accumulate(p, end, 0.0L);
     refuse_if(*run.parameter<int64_t>(0, i) != population, "a and p must have same size");
     refuse_if(std::isnan(sum), "Probabilities contain NaN");
-    refuse_if(std::any_of(p, end, [](double x) { return x < 0; }), "Probabilities are not non-negative");
+    refuse_if(std::any_of(p, end, [](double x) { return x < 0; }),
+              "Probabilities are not non-negative");
     refuse_if(std::abs(sum - 1) > *run.parameter<double>(2, i), "Probabilities do not sum to 1");
     require_population(population, wanted);
     refuse_if(population - std::count(p, end, 0) < wanted, "Fewer non-zero entries in p than size");
@@ -160,7 +163,8 @@ void weighted_choice(Source& source, const Run& run) {
       std::partial_sum(weights, weights + population, totals);
       for (int64_t j = 0; j < population; ++j) totals[j] /= totals[population - 1];
       for (int64_t tries = wanted - found; tries > 0; --tries) {
-        const int64_t item = std::upper_bound(totals, totals + population, source.uniform()) - totals;
+        const int64_t item =
+            std::upper_bound(totals, totals + population, source.uniform()) - totals;
         if (std::exchange(weights[item], 0) != 0) chosen[found++] = item;
       }
     }
