@@ -35,7 +35,8 @@ def run_cpp(program: Path, name: str, data: Data, seconds: float) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         for key, values in data.items():
             values.tofile(Path(folder, key))
-        return json.loads(subprocess.check_output([program, name, folder, str(seconds)]))
+        cold = {**os.environ, "TENFOLD_CACHE_MB": "0"}
+        return json.loads(subprocess.check_output([program, name, folder, str(seconds)], env=cold))
 
 
 def measure(program: Path, name: str, seconds: float) -> str:

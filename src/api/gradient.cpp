@@ -28,29 +28,33 @@ Value identity_condition() { return ir::elementwise(Op::StopGradient, {ir::bool_
 
 bool is_variable(const Value& x) { return x.op() == Op::Parameter || x.op() == Op::LoopVariable; }
 
-/// A user of a view may have been built on the view's operand instead, and then hides that it used
-/// the view. So such a value can be singled out only if nothing else uses its operands.
+/// Whether a user of the node may be built on the node's operands instead.
+bool dissolves(const ir::Node& node) {
+  return is_view(node.op) || node.op == Op::Concat || node.op == Op::Neg || node.op == Op::Not ||
+         node.op == Op::Cast || node.op == Op::Complex;
+}
+
+/// Such a user hides that it used the value. So a value that dissolves can be singled out only if
+/// nothing else uses its operands, and none is a constant, which could have been folded.
 void require_distinct(const Values& outputs, const Value& x) {
-  const Op op = x.op();
-  const bool is_folded = ir::uniform_value(x) || op == Op::Constant;
-  if (!is_folded && !is_view(op) && op != Op::Concat && op != Op::Neg && op != Op::Not &&
-      op != Op::Cast && op != Op::Complex) {
-    return;
-  }
   std::unordered_set<const ir::Node*> sources;
-  for (const ir::Node* node = x.node(); !node->inputs.empty(); node = node->inputs[0].node()) {
-    for (const Value& input : node->inputs) {
-      if (input.rank() > 0 || input == node->inputs[0]) sources.insert(input.node());
-    }
-    if (!is_view(node->inputs[0].op())) break;
+  bool is_hidden = false;
+  for (Values pending{x}; !pending.empty();) {
+    const Value value = std::move(pending.back());
+    pending.pop_back();
+    is_hidden |= value.op() == Op::Constant;
+    if (!sources.insert(value.node()).second || !dissolves(*value.node())) continue;
+    const auto operands = value.op() == Op::Slice ? 1 : std::ssize(value->inputs);
+    pending.insert(pending.end(), value->inputs.begin(), value->inputs.begin() + operands);
   }
-  const auto others =
-      topological_order(outputs, [&](const ir::Node& node) { return &node == x.node(); });
-  if (is_folded ||
-      std::ranges::any_of(others, [&](auto* node) { return sources.contains(node); })) {
+  if (sources.size() > 1) {
+    const auto others = topological_order(outputs, [&](const ir::Node& node) { return &node == x.node(); });
+    is_hidden |= std::ranges::any_of(others, [&](auto* node) { return sources.contains(node); });
+  }
+  if (is_hidden) {
     fail(ErrorKind::Value,
          "a {} cannot be told apart from its other uses; wrap it in identity() before using it",
-         is_folded ? "constant" : name_of(op));
+         name_of(x.op()));
   }
 }
 

@@ -86,6 +86,9 @@ TEST(Gradient, ReachesValuesOnTheWay) {
   const Tensor head = x[slice(0, 2)], kept = identity(head);
   EXPECT_TRUE(are_close(at(x, Doubles{1, 2, 3}, grad(sum(square(head)), head)), {2, 4}));
   EXPECT_ERROR(grad(sum(head) + head[0], head), "wrap it in identity()");
+  for (const Tensor& pair : {stack({sum(x), sum(y)}), stack({sum(x), 1.0}), ones({2})}) {
+    EXPECT_ERROR(grad(pair[1] * scalar("s"), pair), "wrap it in identity()");
+  }
   EXPECT_TRUE(are_close(at(x, Doubles{1, 2, 3}, grad(sum(kept) + kept[0] + x[1], kept)), {2, 1}));
 }
 
