@@ -58,6 +58,12 @@ bool chooses(const Node& node, size_t operand) {
          (sets && node.op == Op::Update && operand == 0);
 }
 
+/// Whether a cotangent is that of a matrix of which only the diagonal was read.
+bool is_diagonal(const Value& t) {
+  return t && t.rank() == 2 && t.op() == Op::Scatter && t->inputs.size() == 4 &&
+         is_constant(t.input(0), 0) && t.input(2) == t.input(3);
+}
+
 class Reverse {
  public:
   /// The selects in a rule's own formula are of finite values, and need not mask.
@@ -151,7 +157,7 @@ class Reverse {
     for (const size_t i : operands)
       moved.push_back(tangents[i] = stand_in(zeros(inputs[i].type())));
 
-    const Values changes = formula_tangents(node, inputs, results, tangents);
+    const Values changes = formula_tangents(node, inputs, results, tangents, is_diagonal(arrived[0].value));
     Values outputs;
     Cotangents seeds;
     for (size_t i = 0; i < arrived.size(); ++i) {
@@ -190,7 +196,7 @@ class Reverse {
       sweep(scope.inside(node, side), inner[side]);
     }
     std::erase_if(captured,
-                  [&](const Value& x) { return !inner[0][x].value && !inner[1][x].value; });
+                  [&](const Value& x) { return inner[0][x].value == totals[x].value && inner[1][x].value == totals[x].value; });
     Values sides[2];
     for (const int side : {0, 1}) {
       for (const Value& x : captured)

@@ -51,9 +51,10 @@ Value add_transposed(const Node& node, size_t operand, const Cotangent& cotangen
 // ---- Formulas for tangents
 
 /// The tangent of each result. A result is null where that is not wanted. The rule takes inputs and
-/// results from its arguments, not from `node`.
+/// results from its arguments, not from `node`. With `diagonal_only`, the first tangent need be
+/// right only on its diagonal, which is all that a determinant reads.
 Values formula_tangents(const Node& node, const Values& inputs, Values results,
-                        const Values& tangents);
+                        const Values& tangents, bool diagonal_only = false);
 /// The change of `expm(a)` along `direction`. Its transpose is the same at the transpose of a.
 Value expm_change(const Value& a, const Value& direction);
 

@@ -67,7 +67,7 @@ Value cholesky_tangent(const Value& l, const Value& t) {
 }
 
 /// L and U are made square, with ones on the rest of their diagonals.
-Value lu_tangent(const Value& a, const Value& t) {
+Value lu_tangent(const Value& a, const Value& t, bool diagonal_only) {
   const Lu parts = lu(a);
   const Extent &m = rows(a), &n = columns(a), &k = parts.pivots.shape().back();
   Value l = pad_end(first_columns(parts.factors, k), column_axis(a), m);
@@ -76,6 +76,7 @@ Value lu_tangent(const Value& a, const Value& t) {
   u = select(on_diagonal(u) & (iota(n) >= k.value()), 1, triangle(u, false, false));
   const Value inner =
       divide_by_upper(solve_triangular(l, take_in_order(t, parts.permutation), true, true), u);
+  if (diagonal_only) return inner * parts.factors;
   return matmul(l, triangle(inner, true, true)) + matmul(triangle(inner, false, false), u);
 }
 
@@ -158,7 +159,7 @@ Value expm_change(const Value& a, const Value& direction) {
 }
 
 Values formula_tangents(const Node& node, const Values& inputs, Values results,
-                        const Values& tangents) {
+                        const Values& tangents, bool diagonal_only) {
   const Value &a = inputs[0], &t = tangents[0];
   results.resize(3);
   const Value& y = results[0];
@@ -172,7 +173,7 @@ Values formula_tangents(const Node& node, const Values& inputs, Values results,
     case Op::Cholesky: return {cholesky_tangent(y, t)};
     case Op::Inverse: return {-matmul(matmul(y, t), y)};
     case Op::Expm: return {expm_change(a, t)};
-    case Op::Lu: return {lu_tangent(a, t)};
+    case Op::Lu: return {lu_tangent(a, t, diagonal_only)};
     case Op::Qr: return qr_tangents(node, a, results, t);
     case Op::Svd: return svd_tangents(node, a, results, t);
     case Op::Eigh: return eigh_tangents(node, a, t);

@@ -266,6 +266,8 @@ std::vector<Case> all_cases() {
        {kSquares},
        OF(join(
            {det(flip(regular(x), 1)), slogdet(regular(x)).logabsdet, log(abs(det(-regular(x))))}))},
+      {"one_determinant", {kSquare}, OF(det(flip(regular(x), 0)))},
+      {"lu_diagonal", {kTall}, OF(square(diag(lu(x + 3 * eye(4, 3)).u)))},
       {"complex_solve",
        {kSquare, kSquare},
        OF(both_parts(

@@ -1,6 +1,7 @@
 // On random graphs: a batch equals its members, and reverse mode is the transpose of forward mode.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
@@ -9,6 +10,7 @@
 #include "autodiff/vectorize.h"
 #include "differential/random_graph.h"
 #include "eval/evaluate.h"
+#include "graph/control.h"
 #include "graph/elementwise.h"
 #include "graph/print.h"
 
@@ -57,8 +59,13 @@ TEST(Transforms, BatchesEqualTheirMembers) {
     }
     const Values batched = autodiff::vectorize(graph.results, batches, 2);
     const Values members[]{graph.results, substitute(graph.results, others)};
+    // There is no batch if a member fails, or has other shapes.
+    Values second;
+    for (size_t i = 0; i < batched.size(); ++i) {
+      second.push_back(conform(members[1][i], members[0][i].shape(), "test"));
+    }
     try {
-      eval::evaluate({graph.parameters, members[1]}, arguments);
+      eval::evaluate({graph.parameters, second}, arguments);
     } catch (const Error&) {
       return;
     }
@@ -89,6 +96,8 @@ TEST(Transforms, ReverseModeIsTheTransposeOfForwardMode) {
       return sum;
     };
     const Values &x = graph.parameters, &y = graph.results;
+    // A call has no derivative.
+    if (std::ranges::count(topological_order(y), Op::Call, &Node::op) > 0) return;
     const Values sums = autodiff::merge_loops({weighted(autodiff::push_forward(y, x, patterns(x))),
                                                weighted(autodiff::pull_back(y, x, patterns(y)))});
     const std::vector<Array> found = eval::evaluate({x, sums}, arguments);
