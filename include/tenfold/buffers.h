@@ -34,7 +34,7 @@ class Buffer {
   explicit Buffer(const ArrayView& view) : view_(view) {}
   template <Element T>
   Buffer(const T* data, std::initializer_list<int64_t> shape)
-      : view_{const_cast<T*>(data), dtype_of<T>()} {
+      : view_{const_cast<T*>(data), dtype_of<T>(), {}} {
     if (shape.size() > shape_.size()) {
       throw Error(ErrorKind::Value, "pass data of more than 8 axes as an ArrayView");
     }

@@ -48,7 +48,8 @@ void require_distinct(const Values& outputs, const Value& x) {
     pending.insert(pending.end(), value->inputs.begin(), value->inputs.begin() + operands);
   }
   if (sources.size() > 1) {
-    const auto others = topological_order(outputs, [&](const ir::Node& node) { return &node == x.node(); });
+    const auto others =
+        topological_order(outputs, [&](const ir::Node& node) { return &node == x.node(); });
     is_hidden |= std::ranges::any_of(others, [&](auto* node) { return sources.contains(node); });
   }
   if (is_hidden) {

@@ -5,6 +5,7 @@
 
 #include "autodiff/activity.h"
 #include "autodiff/algebra.h"
+#include "autodiff/branch_sum.h"
 #include "autodiff/differentiate.h"
 #include "autodiff/reversed_loop.h"
 #include "autodiff/rules.h"
@@ -157,7 +158,8 @@ class Reverse {
     for (const size_t i : operands)
       moved.push_back(tangents[i] = stand_in(zeros(inputs[i].type())));
 
-    const Values changes = formula_tangents(node, inputs, results, tangents, is_diagonal(arrived[0].value));
+    const Values changes =
+        formula_tangents(node, inputs, results, tangents, is_diagonal(arrived[0].value));
     Values outputs;
     Cotangents seeds;
     for (size_t i = 0; i < arrived.size(); ++i) {
@@ -182,28 +184,25 @@ class Reverse {
     }
   }
 
-  /// Each side adds to the totals so far, so that a side that touches one element does no more.
   void through_branch(const Node& node, const Scope& scope, const Cotangents& arrived,
                       Totals& totals) const {
     Values captured;
-    for (const int side : {0, 1}) add_captures(scope.inside(node, side), captured);
     Totals inner[2];
     for (const int side : {0, 1}) {
-      for (const Value& x : captured) inner[side][x] = totals[x];
+      add_captures(scope.inside(node, side), captured);
       for (size_t i = 0; i < arrived.size(); ++i) {
         seed(inner[side], branch_side(node, side)[i], arrived[i]);
       }
       sweep(scope.inside(node, side), inner[side]);
     }
-    std::erase_if(captured,
-                  [&](const Value& x) { return inner[0][x].value == totals[x].value && inner[1][x].value == totals[x].value; });
-    Values sides[2];
-    for (const int side : {0, 1}) {
-      for (const Value& x : captured)
-        sides[side].push_back(or_zeros(inner[side][x].value, x.type()));
+    std::vector<BranchTerm> terms;
+    for (const Value& x : captured) {
+      terms.push_back({x.type(), totals[x].value, {inner[0][x].value, inner[1][x].value}});
     }
-    const Values chosen = branch(node.inputs[0], sides[0], sides[1]);
-    for (size_t i = 0; i < captured.size(); ++i) totals[captured[i]] = {chosen[i], true};
+    const Values sums = add_taken_side(node.inputs[0], terms);
+    for (size_t i = 0; i < captured.size(); ++i) {
+      if (sums[i] != terms[i].total) totals[captured[i]] = {sums[i], true};
+    }
   }
 
   /// The reversed loop carries the cotangents of the carries, and the totals of outer values.
@@ -246,9 +245,10 @@ class Reverse {
         reversed.loop.stacked.push_back(end[sequence.variable].value);
     }
 
-    const Values results = reversed.finish();
+    const size_t sums = targets.size() - carried.size();
+    const Values results = reversed.finish(sums);
     auto result = results.begin();
-    for (size_t i = 0; i + carried.size() < targets.size(); ++i) {
+    for (size_t i = 0; i < sums; ++i) {
       totals[targets[i]] = {*result++, end[targets[i]].is_masked};
     }
     for (const size_t i : carried) {

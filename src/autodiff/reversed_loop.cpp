@@ -26,6 +26,10 @@ bool is_costly(Op op) {
          op == Op::Iterate || op == Op::Reduce || op == Op::Result;
 }
 
+bool is_outer_product(const Value& x) {
+  return x.op() == Op::MatMul && x.rank() == 2 && x.input(0).extent(1) == 1;
+}
+
 }  // namespace
 
 ReversedLoop::ReversedLoop(const Node& forward, const Scope& body)
@@ -54,7 +58,7 @@ bool ReversedLoop::is_worth_saving(const Node& node) const {
          std::ranges::any_of(forward_.sequences, has_shape);
 }
 
-Values ReversedLoop::finish() {
+void ReversedLoop::use_forward_values() {
   Values roots = loop.stacked;
   for (const Loop::Carry& carry : loop.carries) roots.push_back(carry.next);
 
@@ -92,9 +96,31 @@ Values ReversedLoop::finish() {
   auto root = roots.begin();
   for (Value& row : loop.stacked) row = *root++;
   for (Loop::Carry& carry : loop.carries) carry.next = *root++;
+}
+
+Values ReversedLoop::finish(size_t sums) {
+  use_forward_values();
+  const size_t carries = loop.carries.size(), wanted = carries + loop.stacked.size();
+  // Outer products that the steps would add up are one matrix product of their stacked factors.
+  std::vector<size_t> owners;
+  for (size_t i = 0; i < sums; ++i) {
+    Value& next = loop.carries[i].next;
+    while (next.op() == Op::Add && is_outer_product(next.input(1)) &&
+           next.input(1).type() == next.type()) {
+      for (const Value& factor : next.input(1)->inputs) {
+        loop.stacked.push_back(reshape(factor, {size_of(factor.shape())}));
+      }
+      owners.push_back(i);
+      next = next.input(0);
+    }
+  }
   Values results = loop.finish();
-  results.pop_back();
-  for (Value& rows : std::span(results).subspan(loop.carries.size())) {
+  for (size_t i = 0; i < owners.size(); ++i) {
+    const Value product = matmul(transposed(results[wanted + 2 * i]), results[wanted + 2 * i + 1]);
+    results[owners[i]] = results[owners[i]] + assume_shape(product, results[owners[i]].shape());
+  }
+  results.resize(wanted);
+  for (Value& rows : std::span(results).subspan(carries)) {
     rows = reversed_rows(rows, Extent(loop.count));
   }
   return results;

@@ -15,12 +15,14 @@ class ReversedLoop {
   /// The row of `rows` that belongs to the forward step.
   ir::Value row_of(const ir::Value& rows);
   /// The final carries, then the stacked values in forward order, with a row for each step taken.
-  ir::Values finish();
+  /// The first `sums` carries are only added to.
+  ir::Values finish(size_t sums);
 
   ir::Loop loop;
 
  private:
   bool is_worth_saving(const ir::Node& node) const;
+  void use_forward_values();
 
   ir::Loop forward_;
   const ir::Scope& body_;
