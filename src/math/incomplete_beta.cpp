@@ -51,13 +51,13 @@ Value log_rising_factorial(const Value& a, const Value& b) {
 }
 
 /// 1 - I_y(b, a), for b and a y below 1 (DLMF 8.17.7).
-Value for_small_b(const Value& a, const Value& b, const Value& y) {
+Value for_small_b(const Value& active, const Value& a, const Value& b, const Value& y) {
   const auto step = [](const Values& state, const Values& v) {
     const Value &k = state[0], term = state[1] * ((k - v[0]) * v[2] / k);
     return Values{k + 1, term, state[2] + term / (v[1] + k), abs(term) > kNegligible};
   };
   const Value one = like(y, 1);
-  const Value sum = iterate(y > 0, {one, one, like(y, 0)}, {a, b, y}, step)[2];
+  const Value sum = iterate(active, {one, one, like(y, 0)}, {a, b, y}, step)[2];
   const Value excess = expm1(fma(b, log(y), log_rising_factorial(a, b) - lgamma1p(b)));
   return -fma(1 + excess, b * sum, excess);
 }
@@ -107,8 +107,8 @@ Value define_betainc(const Value& a, const Value& b, const Value& x) {
   const Value tail = select(vanishes, 0, min(times_decay(factor, deviance), 1));
 
   Value value = select(is_above, 1 - tail, tail);
-  value = rarely(has_small_b, value, {a, b, y.high},
-                 [](const Values& v) { return for_small_b(v[0], v[1], v[2]); });
+  value = rarely(has_small_b, value, {has_small_b, a, b, y.high},
+                 [](const Values& v) { return for_small_b(v[0], v[1], v[2], v[3]); });
   value = rarely(is_huge, value, {a, b, shortfall, deviance.high},
                  [](const Values& v) { return near_mean_of_huge(v[0], v[1], v[2], v[3]); });
   return select(is_regular, value, at_edge(a, b, x));

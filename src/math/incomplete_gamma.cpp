@@ -30,13 +30,13 @@ Value legendre_fraction(const Value& active, const Value& a, const Value& x) {
 }
 
 /// Q for a and x below 1, where 1 - P would cancel (DLMF 8.7.3).
-Value upper_for_small(const Value& a, const Value& x) {
+Value upper_for_small(const Value& active, const Value& a, const Value& x) {
   const auto step = [](const Values& state, const Values& v) {
     const Value &k = state[0], term = state[1] * (-v[1] / k), sum = state[2] + term / (v[0] + k);
     return Values{k + 1, term, sum, abs(term) > kNegligible};
   };
   const Value one = like(x, 1);
-  const Value sum = iterate(x < 1, {one, one, like(x, 0)}, {a, x}, step)[2];
+  const Value sum = iterate(active, {one, one, like(x, 0)}, {a, x}, step)[2];
   const Value excess = expm1(fma(a, log(x), -lgamma1p(a)));
   return -fma(1 + excess, a * sum, excess);
 }
@@ -67,8 +67,9 @@ Value incomplete_gamma(const Value& a, const Value& x, bool upper) {
   const Value tail = min(times_decay(factor, term.deviance), 1);
   Value value = select(upper ? is_below : ~is_below, 1 - tail, tail);
   if (upper) {
-    value = rarely(is_regular & (a < 1) & (x < 1), value, {a, x},
-                   [](const Values& v) { return upper_for_small(v[0], v[1]); });
+    const Value is_small = is_regular & (a < 1) & (x < 1);
+    value = rarely(is_small, value, {is_small, a, x},
+                   [](const Values& v) { return upper_for_small(v[0], v[1], v[2]); });
   }
   // At the edges, one of a and x is 0 or infinite, and which is larger decides.
   const Value edge =

@@ -83,7 +83,7 @@ Value define_acosh(const Value& x) {
 
 Value define_atanh(const Value& x) {
   const Value size = abs(x), twice = size + size;
-  const Wide sum = exact_sum(twice, twice * size / (1 - size));
+  const Wide sum = exact_sum(twice, twice * size / select(size > 1, kNan, 1 - size));
   return copysign(0.5 * log_of_one_plus(sum.high, sum.low), x);
 }
 

@@ -86,7 +86,8 @@ inline Value rational(const Value& x, const Rational& ratio) {
 }
 
 /// `path(arguments)` where `needed` holds, and `usual` elsewhere. The path is compiled out of line,
-/// and skipped when no lane needs it. It may use only its arguments.
+/// and skipped when no lane needs it. It may use only its arguments. Once it runs, it runs on all
+/// lanes, so a loop inside it must end for any values, or else be given `needed`.
 Value rarely(const Value& needed, const Value& usual, const Values& arguments,
              const std::function<Value(const Values&)>& path);
 
