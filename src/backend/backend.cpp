@@ -7,6 +7,8 @@
 #include "backend/speculative.h"
 #include "eval/evaluate.h"
 #include "graph/print.h"
+#include "host/routines.h"
+#include "math/lower_complex.h"
 #include "rewrite/pipeline.h"
 #include "rewrite/speculate.h"
 #include "support/text.h"
@@ -56,6 +58,9 @@ Executable compile_with_guesses(const ir::Graph& graph, const Options& options,
 }  // namespace
 
 Executable compile(const ir::Graph& source, const Options& options) {
+  if (auto real = math::lower_complex(source, host::as_call)) {
+    return math::relabelled(compile(real->graph, options), std::move(real->positions));
+  }
   if (options.backend == Backend::Evaluator) return std::make_shared<Evaluated>(source);
   const ir::Graph graph = optimise(source, options);
   switch (options.backend) {

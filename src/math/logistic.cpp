@@ -22,7 +22,8 @@ Value define_log1mexp(const Value& x) {
   const Value is_near = x > -1, power = exp(x), rest = 1 - power;
   const Value series = x * fma(x, polynomial(x * x, kLog1mexp), 0.5);
   const Value lost = (1 - rest) - power;
-  return copysign(log(select(is_near, -x, rest)) + select(is_near, series, fma(lost, power, lost)), -1);
+  return copysign(log(select(is_near, -x, rest)) + select(is_near, series, fma(lost, power, lost)),
+                  -1);
 }
 
 }  // namespace tenfold::math
