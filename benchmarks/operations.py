@@ -149,12 +149,12 @@ def reduction(name: str, maker: Maker, axis: int | None) -> Case:
     return both("reduction", label, [maker], lambda xp, x: getattr(xp, name)(x, axis=axis))
 
 
-def draw(name: str, parameter: Maker, **others: float) -> Case:
+def draw(name: str, parameter: Maker, *others: float, **named: float) -> Case:
     def graph(rng: Any, first: Any) -> Any:
-        return getattr(pt.random, name)(first, **others, rng=rng, return_next_rng=True)
+        return getattr(pt.random, name)(first, *others, **named, rng=rng, return_next_rng=True)
 
     def numpy(rng: Generator, first: np.ndarray) -> np.ndarray:
-        return getattr(rng, name)(first, **others)
+        return getattr(rng, name)(first, *others, **named)
 
     return Case("random", name, [parameter], graph, numpy, random=True)
 
@@ -272,8 +272,8 @@ CASES = [
     draw("poisson", positive),
     draw("exponential", positive),
     draw("lognormal", vector),
-    draw("beta", positive, b=2.0),
-    draw("vonmises", vector),
+    draw("beta", positive, 2.0),
+    draw("vonmises", vector, 2.0),
     draw("geometric", fraction),
     draw("permutation", vector),
 ]

@@ -91,12 +91,11 @@ class Exponential {
 
   /// How much further to scale so that cancellation in the approximant does no harm.
   int extra_halvings(int m, int halvings) {
-    double log_error = std::log2(pade_coefficients(m).back()) - 2 * m * halvings + 53;
-    double largest = one_norm(a_);
-    for (int k = 0; k < 2 * m && largest > 0; ++k) {
-      largest = weigh_columns(a_, 1 / largest);
-      log_error += std::log2(largest);
-    }
+    const double norm = one_norm(a_);
+    double ratio = 1;
+    for (int k = 0; k < 2 * m; ++k) ratio = weigh_columns(a_, 1 / norm) / norm;
+    const double log_error = std::log2(pade_coefficients(m).back()) + std::log2(ratio) +
+                             2 * m * (std::log2(norm) - halvings) + 53;
     return log_error > 0 ? static_cast<int>(std::ceil(log_error / (2 * m))) : 0;
   }
 

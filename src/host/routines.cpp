@@ -74,7 +74,9 @@ void* allocate_stack(ir::Results& results, size_t position, DType dtype,
   const size_t rank = batch.size() + core.size();
   if (rank > kMaxRank) fail(ErrorKind::Unsupported, "a result has more than {} axes", kMaxRank);
   std::array<int64_t, kMaxRank> shape;
-  std::ranges::copy(core, std::ranges::copy(batch, shape.begin()).out);
+  for (size_t i = 0; i < rank; ++i) {
+    shape[i] = i < batch.size() ? batch[i] : core.begin()[i - batch.size()];
+  }
   return results.allocate(position, dtype, std::span(shape).first(rank));
 }
 

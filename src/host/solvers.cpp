@@ -10,12 +10,67 @@
 namespace tenfold::host {
 namespace {
 
-constexpr int64_t kLargestKernelSide = 640;
+constexpr int64_t kLargestFactorisation = 1024;
+constexpr int64_t kLargestTriangle = 512;
+
+/// Calls `visit` with n as a constant, if a matrix that small is best done in unrolled scalars.
+template <class T, class Visit>
+bool visit_tiny(int64_t n, const Visit& visit) {
+  if constexpr (kIsReal<T>) {
+    switch (n) {
+      case 2: return visit(std::integral_constant<int, 2>()), true;
+      case 3: return visit(std::integral_constant<int, 3>()), true;
+      case 4: return visit(std::integral_constant<int, 4>()), true;
+      case 5: return visit(std::integral_constant<int, 5>()), true;
+      default: break;
+    }
+  }
+  return false;
+}
+
+template <int N, class T>
+void tiny_lu(const T* a, T* factors, int64_t* pivots) {
+  for (int i = 0; i < N * N; ++i) factors[i] = a[i];
+#pragma GCC unroll 8
+  for (int c = 0; c < N; ++c) {
+    int best = c;
+    T largest = std::abs(factors[c * N + c]);
+    for (int i = c + 1; i < N; ++i) {
+      const T size = std::abs(factors[i * N + c]);
+      best += (i - best) * (size > largest);
+      largest = std::max(largest, size);
+    }
+    pivots[c] = best;
+    for (int j = 0; j < N; ++j) std::swap(factors[c * N + j], factors[best * N + j]);
+    for (int i = c + 1; i < N && largest != 0; ++i) {
+      const T multiplier = factors[i * N + c] /= factors[c * N + c];
+      for (int j = c + 1; j < N; ++j) factors[i * N + j] -= multiplier * factors[c * N + j];
+    }
+  }
+}
+
+/// Applies the inverse of `L U`, or of its transpose, to one column.
+template <int N, class T>
+inline void tiny_divide(const T* factors, bool transposed, T (&x)[N]) {
+  const auto at = [&](int i, int j) {
+    return transposed ? factors[j * N + i] : factors[i * N + j];
+  };
+#pragma GCC unroll 8
+  for (int i = 0; i < N; ++i) {
+    for (int k = 0; k < i; ++k) x[i] -= at(i, k) * x[k];
+    if (transposed) x[i] /= at(i, i);
+  }
+#pragma GCC unroll 8
+  for (int i = N - 1; i >= 0; --i) {
+    for (int k = i + 1; k < N; ++k) x[i] -= at(i, k) * x[k];
+    if (!transposed) x[i] /= at(i, i);
+  }
+}
 
 template <class T>
 bool cholesky(const T* a, T* factor, int64_t n) {
   if constexpr (kIsReal<T>) {
-    if (n <= kLargestKernelSide) return matrix_kernels<T>().cholesky(a, factor, n);
+    if (n <= kLargestFactorisation) return matrix_kernels<T>().cholesky(a, factor, n);
   }
   for (int64_t row = 0; row < n; ++row) {
     std::copy_n(a + row * n, row + 1, factor + row * n);
@@ -30,13 +85,28 @@ bool cholesky(const T* a, T* factor, int64_t n) {
 template <class T>
 void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns) {
   if constexpr (kIsReal<T>) {
-    if (a.n <= kLargestKernelSide || columns == 1) {
+    if (a.n <= kLargestTriangle || columns == 1) {
       return matrix_kernels<T>().substitute(a, b, x, columns);
     }
   }
   if (b != x) std::copy_n(b, a.n * columns, x);
   const bool transposed = a.elements.column_step != 1;
   const int n = blas_int(a.n), width = blas_int(columns);
+  if constexpr (kIsReal<T>) {
+    // Halves, which leaves most of the work to a product.
+    const int first = a.lower ? 0 : n / 2, second = n / 2 - first;
+    const int solved = a.lower ? n / 2 : n - n / 2;
+    const auto solve_part = [&](int start, int side) {
+      substitute<T>({a.elements.from(start, start), side, a.lower, a.unit_diagonal},
+                    x + start * columns, x + start * columns, columns);
+    };
+    solve_part(first, solved);
+    blas<"gemm", T>('N', transposed ? 'T' : 'N', width, n - solved, solved, T{-1},
+                    x + first * columns, width, &a.elements(second, first),
+                    blas_int(std::max(a.elements.row_step, a.elements.column_step)), T{1},
+                    x + second * columns, width);
+    return solve_part(second, n - solved);
+  }
   const char triangle = a.lower != transposed ? 'U' : 'L', diagonal = a.unit_diagonal ? 'U' : 'N';
   if (columns == 1) {
     blas<"trsv", T>(triangle, transposed ? 'N' : 'T', diagonal, n, a.elements.data, n, x, 1);
@@ -66,9 +136,10 @@ void swap_rows(const int64_t* pivots, int64_t count, int64_t* permutation, int64
 
 template <class T>
 void lu(const T* a, T* factors, int64_t* pivots, int64_t m, int64_t n) {
-  if (m * n == 0) return;
+  const auto in_scalars = [&](auto side) { tiny_lu<side>(a, factors, pivots); };
+  if (m * n == 0 || (m == n && visit_tiny<T>(n, in_scalars))) return;
   if constexpr (kIsReal<T>) {
-    if (std::max(m, n) <= kLargestKernelSide) {
+    if (std::max(m, n) <= kLargestFactorisation) {
       return matrix_kernels<T>().lu(a, factors, pivots, m, n);
     }
   }
@@ -94,6 +165,17 @@ struct Factorised {
 
   void solve(const T* b, T* x, int64_t columns, bool transposed) const {
     if (has_zero_on_diagonal(factors, n)) return void(std::fill_n(x, n * columns, T(NAN)));
+    const auto in_scalars = [&](auto side) {
+      for (int64_t j = 0; j < columns; ++j) {
+        T column[side()];
+        for (int i = 0; i < side; ++i)
+          column[i] = b[(transposed ? i : permutation[i]) * columns + j];
+        tiny_divide(factors, transposed, column);
+        for (int i = 0; i < side; ++i)
+          x[(transposed ? permutation[i] : i) * columns + j] = column[i];
+      }
+    };
+    if (columns <= 8 && visit_tiny<T>(n, in_scalars)) return;
     Scratch scratch;
     T* permuted = scratch.take<T>(n * columns);
     if (transposed) divide(b, permuted, columns, true);
@@ -113,6 +195,15 @@ struct Factorised {
   /// Permutes last, so that the first solve meets the zeros of the identity in a triangle.
   void invert(T* inverse) const {
     if (has_zero_on_diagonal(factors, n)) return void(std::fill_n(inverse, n * n, T(NAN)));
+    const auto in_scalars = [&](auto side) {
+      for (int j = 0; j < side; ++j) {
+        T column[side()];
+        for (int i = 0; i < side; ++i) column[i] = i == j;
+        tiny_divide(factors, false, column);
+        for (int i = 0; i < side; ++i) inverse[i * side + permutation[j]] = column[i];
+      }
+    };
+    if (visit_tiny<T>(n, in_scalars)) return;
     Scratch scratch;
     T* unpermuted = scratch.take<T>(n * n);
     std::fill_n(unpermuted, n * n, T{});

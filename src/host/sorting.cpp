@@ -113,9 +113,10 @@ void search_together(const T* sorted, int64_t n, const T* values, int64_t* count
   std::array<int64_t, kCount> first{};
   for (; n > 1; n -= n / 2) {
     for (int k = 0; k < kCount; ++k) {
-      first[k] += n / 2 & -int64_t{before(sorted[first[k] + n / 2 - 1], values[k])};
-      // Keeps the compiler from making a branch of that, which would fail half the time.
-      asm("" : "+r"(first[k]));
+      int64_t is_before = before(sorted[first[k] + n / 2 - 1], values[k]);
+      // Keeps the compiler from making a branch of this, which would fail half the time.
+      asm("" : "+r"(is_before));
+      first[k] += n / 2 & -is_before;
     }
   }
   for (int k = 0; k < kCount; ++k) {
@@ -128,7 +129,7 @@ void search_row(const T* sorted, int64_t n, const T* values, int64_t count, int6
   const auto exactly = [](T a, T b) {
     return kRight ? rank_of(a) <= rank_of(b) : rank_of(a) < rank_of(b);
   };
-  constexpr int kTogether = 8;
+  constexpr int kTogether = 16;
   int64_t i = 0;
   if constexpr (std::is_arithmetic_v<T>) {
     const auto unless_nan = [](T a, T b) { return kRight ? a <= b : a < b; };
@@ -141,6 +142,22 @@ void search_row(const T* sorted, int64_t n, const T* values, int64_t count, int6
       search_together<1>(sorted, n, values + k, counts + k, exactly);
     }
   }
+}
+
+/// Writes the positions of the bytes that are not zero, and returns their number. With no branch on
+/// a byte, it also writes past those, though within `room`.
+int64_t list_nonzero(const uint8_t* mask, int64_t length, int64_t* positions, int64_t room) {
+  int64_t found = 0, i = 0;
+  for (; i + 8 <= length && found + 8 <= room; i += 8) {
+    for (int k = 0; k < 8; ++k) {
+      positions[found] = i + k;
+      found += mask[i + k] != 0;
+    }
+  }
+  for (; i < length && found < room; ++i) {
+    if (mask[i] != 0) positions[found++] = i;
+  }
+  return found;
 }
 
 template <class Visit>
@@ -209,10 +226,7 @@ RoutinePointer nonzero_routine() {
     const int64_t total = count;
     for (int64_t found = 0; found < total; mask += width) {
       const int64_t before = found;
-      for (int64_t i = 0; i < width && found < total; ++i) {
-        inner[found] = i;
-        found += mask[i] != 0;
-      }
+      found += list_nonzero(mask, width, inner + found, total - found);
       for (int axis = 0; axis < last; ++axis) {
         std::fill(positions[axis] + before, positions[axis] + found, outer[axis]);
       }

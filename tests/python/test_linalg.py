@@ -44,7 +44,8 @@ def test_solves_of_every_kind(dtype):
     outputs += [*linalg.lu_factor(a), linalg.lu_solve(linalg.lu_factor(a), b, trans=True)]
     outputs += [linalg.det(a), *linalg.SLogDet()(a)]
     calls = [
-        [general(n, dtype), noise(n, 3, dtype=dtype), noise(n, dtype=dtype)] for n in (1, 4, 13)
+        [general(n, dtype), noise(n, 3, dtype=dtype), noise(n, dtype=dtype)]
+        for n in (1, 2, 3, 5, 13)
     ]
     agree([a, b, v], outputs, *calls, rtol=close(dtype))
 
@@ -85,8 +86,12 @@ def test_generalised_eigenproblem(lower):
 def test_matrices_beyond_the_cache():
     a, b = pt.dmatrices("a", "b")
     factor = linalg.cholesky(a)
-    outputs = [linalg.solve_triangular(factor.T, b), linalg.solve(a, b), factor.T @ factor]
-    agree([a, b], outputs, [definite(650), noise(650, 3)], rtol=1e-11, targets=["cpu"])
+    outputs = [
+        linalg.solve_triangular(factor.T, b),
+        linalg.solve(noise(1030, 1030) + a, b),
+        factor.T @ factor,
+    ]
+    agree([a, b], outputs, [definite(1030), noise(1030, 3)], rtol=1e-11, targets=["cpu"])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -111,7 +116,7 @@ def test_full_singular_vectors_are_a_basis():
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_functions_of_a_square_matrix(dtype):
     a = pt.matrix(dtype=dtype)
-    outputs = [*linalg.lu(a), *linalg.lu(a, permute_l=True)]
+    outputs = [linalg.lu(a)[0].astype(dtype), *linalg.lu(a)[1:], *linalg.lu(a, permute_l=True)]
     outputs += [linalg.lu(a, p_indices=True)[0].astype("int64")]
     outputs += [pivot_to_permutation(linalg.lu_factor(a)[1], inverse) for inverse in (True, False)]
     outputs += [
