@@ -4,6 +4,7 @@
 #include "ops/broadcasting.h"
 #include "ops/creation.h"
 #include "ops/indexing.h"
+#include "ops/positions.h"
 #include "ops/products.h"
 #include "ops/reductions.h"
 #include "ops/shapes.h"
@@ -23,6 +24,13 @@ Combine combine_named(const std::string& name) {
     if (name_of(static_cast<Combine>(i)) == name) return static_cast<Combine>(i);
   }
   fail(ErrorKind::Value, "there is no way to combine values that is named {}", in_quotes(name));
+}
+
+ops::OutOfRange mode_named(const std::string& name) {
+  if (name == "raise") return ops::OutOfRange::Raise;
+  if (name == "wrap") return ops::OutOfRange::Wrap;
+  if (name == "clip") return ops::OutOfRange::Clip;
+  fail(ErrorKind::Value, "the mode must be raise, wrap or clip, but got {}", in_quotes(name));
 }
 
 Value value_or_null(nb::handle given) {
@@ -86,6 +94,7 @@ void bind_shapes(nb::module_& module) {
   module.def("alloc", &ops::alloc);
   module.def("arange", &ops::arange);
   module.def("eye", &ops::eye);
+  module.def("bartlett", &ops::bartlett);
 }
 
 void bind_indexing(nb::module_& module) {
@@ -98,6 +107,21 @@ void bind_indexing(nb::module_& module) {
                        ops::Stretch::AtRunTime);
   });
   module.def("take_along_axis", &ops::take_along_axis);
+  module.def("permute_rows", &ops::permute_rows);
+  module.def("unravel_index", &ops::unravel_index);
+  module.def("ravel_multi_index", [](const Values& coordinates, const Values& lengths,
+                                     const std::string& mode, bool row_major) {
+    return ops::ravel_multi_index(coordinates, lengths, mode_named(mode), row_major);
+  });
+  module.def("choose", [](const Value& selector, const Value& choices, const std::string& mode) {
+    return ops::choose(selector, choices, mode_named(mode));
+  });
+  module.def(
+      "fill_diagonal",
+      [](const Value& x, const Value& scalar, const std::optional<Value>& offset) {
+        return offset ? ops::fill_diagonal(x, scalar, *offset) : ops::fill_diagonal(x, scalar);
+      },
+      "x"_a, "scalar"_a, "offset"_a = nb::none());
 }
 
 void bind_reductions(nb::module_& module) {

@@ -3,28 +3,78 @@
 Results depend on its canonicalising, stabilising and specialising rewrites, so those stay.
 """
 
+from typing import Any
+
+import pytensor.tensor as pt
+from pytensor.compile.mode import Mode, get_mode, optdb
 from pytensor.compile.rewriting import functional_rewrite_ofg_inner_graph, rewrite_ofg_inner_graph
+from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.rewriting.basic import node_rewriter
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
-from pytensor.scan.rewriting.inner_graph import (
-    functional_rewrite_scan_inner_graph,
-    rewrite_scan_inner_graph,
-)
+from pytensor.scan.rewriting.inner_graph import rewrite_scan_inner_graph
+from pytensor.tensor.basic import AllocDiag, Choose
 from pytensor.tensor.optimize import rewrite_optimize_inner_graph
 from pytensor.tensor.rewriting.optimize import jit_rewrite_optimize_inner_graph
+from pytensor.tensor.symbolic import FusibleSymbolicOp
 
-REQUIRED = ("minimum_compile",)
+REQUIRED = ("minimum_compile", "tenfold")
 
 # The compiler fuses, plans memory and chooses BLAS routines by itself.
 EXCLUDED = ("fusion", "inplace", "BlasOpt", "cxx_only", "scan_reduce_trace_prealloc")
 
+# These bring in Ops that only the back end of that name runs.
+_BACKEND_TAGS = {"numba", "jax", "mlx", "pytorch", "py_only"}
+
+
+def own_query(optimizer: Any) -> Any:
+    """The rewrites that another back end's mode asks for, as Tenfold would run them."""
+    if not isinstance(optimizer, RewriteDatabaseQuery):
+        return optimizer
+    query = optimizer.including()
+    query.include = type(query.include)(tag for tag in query.include if tag not in _BACKEND_TAGS)
+    # Without this, a Scan stores every step even where only the last is used.
+    return (
+        query.including("scan_reduce_trace_no_prealloc") if "fast_run" in query.include else query
+    )
+
 
 def default_query() -> RewriteDatabaseQuery:
-    # Without the second, a Scan stores every step even where only the last is used.
-    return RewriteDatabaseQuery(include=["fast_run", "scan_reduce_trace_no_prealloc"])
+    return own_query(RewriteDatabaseQuery(include=["fast_run"]))
 
 
 def register_inner_graph_rewrites(linker: type) -> None:
     """Inner graphs are inlined, so they need no copies and no protection from in-place Ops."""
-    rewrite_ofg_inner_graph.register(linker, functional_rewrite_ofg_inner_graph)
-    rewrite_scan_inner_graph.register(linker, functional_rewrite_scan_inner_graph)
+    rewrite_ofg_inner_graph.register(linker, _rewrite_inlined)
+    rewrite_scan_inner_graph.register(linker, _rewrite_step)
     rewrite_optimize_inner_graph.register(linker, jit_rewrite_optimize_inner_graph)
+
+
+def _rewrite_inlined(
+    linker: Any, op: Any, node: Apply, inner: FunctionGraph, *, mode: Mode
+) -> None:
+    # PyTensor writes these graphs in their final form, and a run of the rewrites has a fixed cost.
+    is_final = isinstance(op, FusibleSymbolicOp | AllocDiag)
+    if not (is_final and type(op).__module__.startswith("pytensor.")):
+        functional_rewrite_ofg_inner_graph(linker, op, node, inner, mode=mode)
+
+
+def _rewrite_step(linker: Any, op: Any, node: Apply, inner: FunctionGraph, *, mode: Mode) -> None:
+    if op.mode is not None:
+        mode = Mode(linker, own_query(get_mode(op.mode).provided_optimizer))
+    mode.optimizer.rewrite(inner)
+
+
+@node_rewriter([Choose])
+def _choose_from_stack(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """Choices that are given one by one arrive as a Python list, which has no translation."""
+    selector, choices = node.inputs
+    if choices.owner is None or type(choices.owner.op).__name__ != "MakeList":
+        return None
+    stacked = pt.stack(pt.broadcast_arrays(*choices.owner.inputs))
+    return [node.outputs[0].type.filter_variable(node.op(selector, stacked))]
+
+
+optdb["canonicalize"].register(
+    "tenfold_choose_from_stack", _choose_from_stack, "tenfold", use_db_name_as_tag=False
+)

@@ -58,6 +58,13 @@ Value eye(const Value& rows, const Value& columns, const Value& offset, DType dt
   return ir::cast(ir::eq(numbers, as_integer(offset, "eye")), dtype);
 }
 
+Value bartlett(const Value& length) {
+  const Extent count = at_least_zero(Extent(as_integer(length, "bartlett")));
+  const Value span = ir::cast(count.value() - 1, DType::Float64);
+  const Value from_centre = ir::abs(2 * ir::cast(ir::iota(count), DType::Float64) - span);
+  return 1 - from_centre / ir::max(span, 1);
+}
+
 Value diagonal_numbers(const Extent& rows, const Extent& columns) {
   return ir::expand_dims(ir::iota(columns), {0}) - ir::expand_dims(ir::iota(rows), {1});
 }

@@ -11,6 +11,8 @@ Value alloc(const Value& x, const Values& lengths);
 Value arange(const Value& start, const Value& stop, const Value& step, DType dtype);
 /// Ones on the diagonal `offset` above the main one, and zeros elsewhere.
 Value eye(const Value& rows, const Value& columns, const Value& offset, DType dtype);
+/// The triangular window, in float64. A length below 1 gives no elements.
+Value bartlett(const Value& length);
 /// The diagonal that each element of a matrix lies on: its column minus its row.
 Value diagonal_numbers(const Extent& rows, const Extent& columns);
 

@@ -126,6 +126,19 @@ def agree(inputs, outputs, *calls, rtol=None, atol=None, oracle=ORACLE, **keywor
     return functions
 
 
+def agree_on(build, *calls, **keywords):
+    """`agree` for the graph that `build` makes of variables that fit the first call's arguments.
+
+    Their lengths are unknown, except that a length of 1 in every call may broadcast.
+    """
+    inputs = []
+    for values in zip(*calls, strict=True):
+        shapes = zip(*map(np.shape, values), strict=True)
+        shape = [1 if set(lengths) == {1} else None for lengths in shapes]
+        inputs.append(pt.tensor(dtype=np.asarray(values[0]).dtype.name, shape=shape))
+    return agree(inputs, build(*inputs), *calls, **keywords)
+
+
 def all_raise(functions, exception, match, *arguments):
     """Checks that the call fails on every target, with a message that matches."""
     for target, function in functions.items():

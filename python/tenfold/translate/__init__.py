@@ -4,10 +4,12 @@ Importing a module of this package registers its translations.
 """
 
 from tenfold.translate import (  # noqa: F401
+    blas,
     control,
     elemwise,
     indexing,
     linalg,
+    optimize,
     ordering,
     random,
     scalar,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pytensor
+from pytensor.compile.inner_function import HasInnerFunction
 from pytensor.graph.basic import Apply, Constant
 from pytensor.graph.op import Op
 from pytensor.link.c.op import COp
@@ -88,7 +89,11 @@ def _as_dtype(value: Any, dtype: str, op: Op) -> Any:
 
 def _has_plain_perform(op: Op) -> bool:
     owner = next(base for base in type(op).__mro__ if "perform" in vars(base))
-    plain_thunk = type(op).make_thunk in (Op.make_thunk, COp.make_thunk)
+    plain_thunk = type(op).make_thunk in (
+        Op.make_thunk,
+        COp.make_thunk,
+        HasInnerFunction.make_thunk,
+    )
     return plain_thunk and not owner.__name__.startswith("_NoPython")
 
 

@@ -1,6 +1,16 @@
 """Indexing, and the Ops that are indexing by another name."""
 
+from typing import Any
+
 from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.tensor.basic import Choose, PermuteRowElements
+from pytensor.tensor.extra_ops import (
+    FillDiagonal,
+    FillDiagonalOffset,
+    RavelMultiIndex,
+    UnravelIndex,
+)
 from pytensor.tensor.subtensor import (
     AdvancedIncSubtensor,
     AdvancedSubtensor,
@@ -32,3 +42,33 @@ def _inc_subtensor(op: IncSubtensor, node: Apply, x: Value, y: Value, *parts: Va
         old = ir.index(x, indices)
         return ir.assign(x, indices, old + ir.broadcast_at_run_time(y, old.shape, "inc"), "set")
     return ir.assign(x, indices, y, "add")
+
+
+@translates(UnravelIndex)
+def _unravel(op: UnravelIndex, node: Apply, positions: Value, shape: Value) -> list[Value]:
+    lengths = ir.elements_of(shape, len(node.outputs), "UnravelIndex")
+    return ir.unravel_index(positions, lengths, op.order == "C")
+
+
+@translates(RavelMultiIndex)
+def _ravel(op: RavelMultiIndex, node: Apply, *inputs: Value) -> Value:
+    *coordinates, shape = inputs
+    lengths = ir.elements_of(shape, len(coordinates), "RavelMultiIndex")
+    return ir.ravel_multi_index(coordinates, lengths, op.mode, op.order == "C")
+
+
+@translates(Choose)
+def _choose(op: Choose, node: Apply, selector: Value, choices: Value) -> Any:
+    return NotImplemented if choices.dtype == "object" else ir.choose(selector, choices, op.mode)
+
+
+@translates(PermuteRowElements)
+def _permute_rows(op: PermuteRowElements, node: Apply, x: Value, order: Value) -> Value:
+    return ir.permute_rows(x, order, bool(op.inverse))
+
+
+@translates(FillDiagonal, FillDiagonalOffset)
+def _fill_diagonal(
+    op: Op, node: Apply, x: Value, scalar: Value, offset: Value | None = None
+) -> Value:
+    return ir.fill_diagonal(x, scalar, offset)

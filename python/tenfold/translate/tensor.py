@@ -1,13 +1,11 @@
-"""Ops that make tensors, read their shapes or rearrange them, and matrix products."""
+"""Ops that make tensors, read their shapes or rearrange them."""
 
 from typing import Any
 
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.tensor import basic, extra_ops
-from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.elemwise import DimShuffle
-from pytensor.tensor.math import Dot
 from pytensor.tensor.reshape import JoinDims, SplitDims
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
@@ -114,7 +112,6 @@ def _diagonal(op: basic.ExtractDiag, node: Apply, x: Value) -> Value:
     return ir.diagonal(x, op.offset, op.axis1, op.axis2)
 
 
-@translates(Dot, BatchedDot)
-def _dot(op: Op, node: Apply, a: Value, b: Value) -> Value:
-    dtype = node.outputs[0].type.dtype
-    return ir.matmul(a.astype(dtype), b.astype(dtype))
+@translates(extra_ops.Bartlett)
+def _bartlett(op: extra_ops.Bartlett, node: Apply, length: Value) -> Value:
+    return ir.bartlett(length)
