@@ -47,7 +47,7 @@ DType dtype_of_array(nb::handle array) {
     }
   }
   fail(ErrorKind::Type, "an array of dtype {} is not supported",
-       nb::str(array.attr("dtype")).c_str());
+       nb::str(nb::getattr(array, "dtype")).c_str());
 }
 
 nb::object converted(nb::handle value, DType dtype) {

@@ -20,8 +20,16 @@ from pytensor.tensor.symbolic import FusibleSymbolicOp
 
 REQUIRED = ("minimum_compile", "tenfold")
 
-# The compiler fuses, plans memory and chooses BLAS routines by itself.
-EXCLUDED = ("fusion", "inplace", "BlasOpt", "cxx_only", "scan_reduce_trace_prealloc")
+EXCLUDED = (
+    # The compiler fuses, plans memory and chooses BLAS routines by itself.
+    "fusion",
+    "inplace",
+    "BlasOpt",
+    "cxx_only",
+    "scan_reduce_trace_prealloc",
+    # This hides an index that is out of range. The compiler does the same with a check.
+    "local_adv_idx_to_slice",
+)
 
 # These bring in Ops that only the back end of that name runs.
 _BACKEND_TAGS = {"numba", "jax", "mlx", "pytorch", "py_only"}

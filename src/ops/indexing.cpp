@@ -72,6 +72,29 @@ AxisPlan plan_slice(const Slice& slice, const Extent& length) {
   return {.strided = first + ir::iota(count) * step, .range = {0, count}};
 }
 
+/// A vector of indices that are evenly spaced and not negative, as a range.
+std::optional<ir::Range> as_range(const Value& indices) {
+  if (indices.rank() != 1 || indices.dtype() != DType::Int64) return std::nullopt;
+  const Extent& count = indices.extent(0);
+  if (indices.op() == ir::Op::Iota) return ir::Range{0, count};
+  if (indices.op() == ir::Op::Add && indices.input(0).op() == ir::Op::Iota) {
+    const auto first = ir::uniform_value(indices.input(1));
+    if (first && first->bits >= 0 && first->to_double() < kFar) return ir::Range{first->bits, count};
+  }
+  if (indices.op() != ir::Op::Constant || count.constant() < 2) return std::nullopt;
+  const std::span<const int64_t> all(ir::constant_data(*indices.node()).data<int64_t>(), count.constant());
+  if (std::ranges::min(all) < 0 || all[0] == all[1]) return std::nullopt;
+  const int64_t step = all[1] - all[0];
+  const auto is_uneven = [step](int64_t a, int64_t b) { return b - a != step; };
+  if (std::ranges::adjacent_find(all, is_uneven) != all.end()) return std::nullopt;
+  return ir::Range{all[0], count, step};
+}
+
+ir::Failure out_of_bounds(int axis) {
+  return {ErrorKind::Index,
+          {"indexing: index ", text(" is out of bounds for axis {} with size ", axis), ""}};
+}
+
 bool is_mask(const Value& index) { return index.dtype() == DType::Bool; }
 
 /// The mask under the extents of the axes of `x` that it covers.
@@ -121,6 +144,10 @@ class Selection {
     if (std::ranges::count_if(indices, is_ellipsis) > 1) {
       fail(ErrorKind::Index, "indexing: an index can have only one ellipsis");
     }
+    // One array, with no other array or integer, leaves its axis in place as a slice does.
+    has_one_value_ = std::ranges::count_if(indices, [](const Index& i) {
+      return std::holds_alternative<Value>(i);
+    }) == 1;
     for (const Index& index : indices) add(index, spare);
     while (std::ssize(axes_) < source_.rank()) add_whole_axis();
     arrange();
@@ -170,7 +197,16 @@ class Selection {
     }
   }
 
+  void add_range(ir::Range range) {
+    const Extent highest = range.step < 0 ? range.start : range.start + (range.count - 1) * range.step;
+    const Values details{highest.value(), next_extent().value()};
+    range.start = Extent(ir::check(range.start.value(), (details[0] < details[1]) | ir::eq(range.count.value(), 0),
+                                   ir::CheckKind::Guard, out_of_bounds(next_axis() - inserted_), details));
+    axes_.push_back({.range = range});
+  }
+
   void add_integers(const Value& integers) {
+    if (const auto range = has_one_value_ ? as_range(integers) : std::nullopt) return add_range(*range);
     const Value positions = checked_positions(integers, next_extent(), next_axis() - inserted_);
     if (integers.rank() == 0) {
       axes_.push_back({.range = {Extent(positions), 1}, .is_dropped = true});
@@ -250,6 +286,7 @@ class Selection {
   int value_runs_ = 0;
   int axes_before_values_ = 0;
   bool follows_value_ = false;
+  bool has_one_value_ = false;
 
   ir::Region region_;
   Axes dropped_, gather_order_, result_order_;
@@ -283,9 +320,7 @@ Value checked_positions(const Value& indices, const Extent& length, int axis) {
   const Value wrapped = may_be_negative ? ir::select(i < 0, i + n, i) : i;
   const Value lowest = ir::reduce_all(i, Combine::Min), highest = ir::reduce_all(i, Combine::Max);
   const auto check = [&](const Value& x, const Value& condition, ir::CheckKind kind) {
-    const std::string middle = text(" is out of bounds for axis {} with size ", axis);
-    return ir::check(x, condition, kind, {ErrorKind::Index, {"indexing: index ", middle, ""}},
-                     {ir::select(highest < n, lowest, highest), n});
+    return ir::check(x, condition, kind, out_of_bounds(axis), {ir::select(highest < n, lowest, highest), n});
   };
   const Value in_range = (lowest >= -n) & (highest < n);
   if (i.rank() == 0) return check(wrapped, in_range, ir::CheckKind::Guard);

@@ -74,7 +74,7 @@ def test_inside_scan_and_blockwise():
 
 
 def test_a_scalar_op():
-    agree_on(lambda x: Elemwise(Cube(ps.same_out))(x) + 1, [noise(2, 3)], fallbacks=1)
+    agree_on(lambda x: Elemwise(Cube(ps.upgrade_to_float))(x) + 1, [noise(2, 3)], fallbacks=1)
 
 
 def test_an_exception_passes_through():
@@ -85,7 +85,7 @@ def test_an_exception_passes_through():
 
     functions = agree_on(lambda x: Python(positive)(x * 2), [np.ones(2)], fallbacks=1)
     all_raise(functions, LookupError, "negative", -np.ones(2))
-    assert all(function([2.0]) == 4 for function in functions.values())
+    assert all(function([2.0]) == [4] for function in functions.values())
 
 
 @pytest.mark.parametrize("wrong", [np.ones((2, 2)), np.ones(3), None], ids=["rank", "length", "unset"])
@@ -146,7 +146,7 @@ def test_registered_translations():
 
     op = Centre(lambda x: x - x.mean())
     batched = Blockwise(op, signature="(n)->(n)")
-    agree_on(lambda x: [Elemwise(NativeCube(ps.same_out))(op(x[0])), batched(x)], [noise(2, 5)])
+    agree_on(lambda x: [Elemwise(NativeCube(ps.upgrade_to_float))(op(x[0])), batched(x)], [noise(2, 5)])
 
 
 @pytest.mark.parametrize(

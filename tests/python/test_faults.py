@@ -70,7 +70,7 @@ def test_integer_division_never_traps(dtype):
 @pytest.mark.parametrize("length", [2**25, 2**40])
 def test_sizes_beyond_memory(length):
     n = pt.lscalar("n")
-    for output in (pt.ones((n, n)), pt.cumsum(pt.alloc(n, n, n), axis=0)[-1, -1]):
+    for output in (pt.ones((n, n)), pt.cumsum(pt.alloc(n, n, n), axis=0)):
         all_raise(agree([n], output, [3]), MemoryError, None, length)
 
 

@@ -53,7 +53,9 @@ def test_read_set_and_increment(index):
     def build(x, y, *variables):
         rest = iter(variables)
         part = x[tuple(next(rest) if isinstance(i, int | np.ndarray) else i for i in index)]
-        return [part, part.set(y), part.inc(y), part.set(1.5), pt.grad((part * y).sum(), x)]
+        # PyTensor leaves new axes in what it has written to.
+        writes = [out.reshape(x.shape) for out in (part.set(y), part.inc(y), part.set(1.5))]
+        return [part, *writes, pt.grad((part * y).sum(), x)]
 
     def in_numpy(x, y, *_):
         writes = [(x, y, False), (x, y, True), (x, 1.5, False), (np.zeros_like(x), y, True)]
@@ -109,9 +111,22 @@ def test_out_of_range(use, shape):
     all_raise(functions, IndexError, "size 1", noise(2, 1), np.ones(shape, "int64"))
 
 
-def test_a_constant_index_out_of_range():
-    functions = agree_on(lambda x: x[np.array([0, 4])].sum() + x[2], [noise(5)])
-    all_raise(functions, IndexError, "index 4", noise(4))
+@pytest.mark.parametrize("i", [[0, 4], [4, 3, 2], [1, 4, 2], [-5, -3], [-1, 0, 1, 2, 3, 4], [4, 4], [4]], ids=str)
+def test_constant_indices(i):
+    def build(x):
+        part = x[:, np.array(i)]
+        return [part, part.inc(part), x[None][0, :, np.array(i)]]
+
+    functions = agree_on(build, [noise(2, 5)], [noise(3, 6)])
+    all_raise(functions, IndexError, "index (4|-5) ", noise(2, 4))
+
+
+def test_a_range_as_an_index():
+    def build(x, n):
+        return [x[pt.arange(n)], x[pt.arange(n) + 1].set(0.0), x[pt.arange(n) - 1], x[pt.arange(1, n)]]
+
+    functions = agree_on(build, [noise(5), 4], [noise(0), 0], [noise(2), 1])
+    all_raise(functions, IndexError, "index 5 ", noise(5), 5)
 
 
 def test_a_mask_of_the_wrong_length():

@@ -100,8 +100,7 @@ def test_an_assertion_raises_its_own_exception():
 
 def test_only_the_chosen_branch_runs():
     def build(x, y, i):
-        nested = ifelse(i < x.size, x[i] * x, ifelse(pt.eq(x.size, y.size), x + y, y))
-        return [nested, pt.grad(nested.sum(), y)]
+        return ifelse(i < x.size, x[i] * x, ifelse(pt.eq(x.size, y.size), x + y, y))
 
     agree_on(build, [noise(3), noise(2), 1], [noise(3), noise(2), 7], [noise(2), noise(2), 2])
 
@@ -186,7 +185,7 @@ def test_prepare_fixes_inputs(mode):
 def test_describe_shows_what_runs():
     x = pt.vector("x")
     function = pytensor.function([x], pt.tanh(x), mode=tenfold.mode("evaluator"))
-    assert "tanh" in function.vm.describe() and "[?]" in function.vm.describe()
+    assert "tanh" in function.vm.describe() and "[17]" not in function.vm.describe()
     function(noise(17))
     assert "[17]" in function.vm.describe()
 

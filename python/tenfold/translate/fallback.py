@@ -3,8 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -29,13 +28,12 @@ class FallbackWarning(UserWarning):
     """An Op has no translation, so each call runs its `perform` in Python."""
 
 
-@contextmanager
-def reporting_fallbacks() -> Iterator[list[Op]]:
-    """Collects the Ops that fall back while a function is translated, and warns once of each."""
+def report_fallbacks[T](translate: Callable[[], T]) -> tuple[T, list[Op]]:
+    """The result of a translation and the Ops that fell back in it. Warns once of each."""
     ops: list[Op] = []
     token = _fallbacks.set(ops)
     try:
-        yield ops
+        result = translate()
     finally:
         _fallbacks.reset(token)
     for name in dict.fromkeys(map(str, ops)):
@@ -44,8 +42,9 @@ def reporting_fallbacks() -> Iterator[list[Op]]:
             "tenfold.translates registers one.",
             FallbackWarning,
             stacklevel=2,
-            skip_file_prefixes=(*_LIBRARY_FOLDERS, contextmanager.__code__.co_filename),
+            skip_file_prefixes=_LIBRARY_FOLDERS,
         )
+    return result, ops
 
 
 def call_perform(node: Apply, inputs: Sequence[Value | None], report: bool = True) -> list[Value]:

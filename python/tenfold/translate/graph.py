@@ -12,7 +12,7 @@ from pytensor.tensor.type_other import NoneTypeT
 
 from tenfold import _core
 from tenfold._core import Value
-from tenfold.translate.fallback import call_perform, reporting_fallbacks
+from tenfold.translate.fallback import call_perform, report_fallbacks
 from tenfold.translate.registry import Parts, boundary_of, load_deferred, parts_of, translation_of
 
 
@@ -37,8 +37,7 @@ def translate_function(
         inputs[i] = parts.assemble(tensors)
         parameters += tensors
         input_types += parts.boundaries
-    with reporting_fallbacks() as fallbacks:
-        results = translate_graph(fgraph, inputs)
+    results, fallbacks = report_fallbacks(lambda: translate_graph(fgraph, inputs))
     results = [
         _core.constant(None, type) if result is None else result
         for result, type in zip(results, output_types, strict=True)
