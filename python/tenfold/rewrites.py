@@ -10,12 +10,13 @@ from pytensor.compile.mode import Mode, get_mode, optdb
 from pytensor.compile.rewriting import functional_rewrite_ofg_inner_graph, rewrite_ofg_inner_graph
 from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.fg import FunctionGraph
-from pytensor.graph.rewriting.basic import node_rewriter
+from pytensor.graph.rewriting.basic import graph_rewriter, node_rewriter
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.scan.rewriting.inner_graph import rewrite_scan_inner_graph
-from pytensor.tensor.basic import AllocDiag, Choose
+from pytensor.tensor.basic import AllocDiag, Choose, ExtractDiag
 from pytensor.tensor.optimize import rewrite_optimize_inner_graph
 from pytensor.tensor.rewriting.optimize import jit_rewrite_optimize_inner_graph
+from pytensor.tensor.rewriting.subtensor_lift import extract_diag_lift_pass
 from pytensor.tensor.symbolic import FusibleSymbolicOp
 
 REQUIRED = ("minimum_compile", "tenfold")
@@ -29,6 +30,8 @@ EXCLUDED = (
     "scan_reduce_trace_prealloc",
     # This hides an index that is out of range. The compiler does the same with a check.
     "local_adv_idx_to_slice",
+    # See `_lift_diagonals`.
+    "extract_diag_lift_pass",
 )
 
 # These bring in Ops that only the back end of that name runs.
@@ -83,6 +86,16 @@ def _choose_from_stack(fgraph: FunctionGraph, node: Apply) -> list[Variable] | N
     return [node.outputs[0].type.filter_variable(node.op(selector, stacked))]
 
 
+@graph_rewriter
+def _lift_diagonals(fgraph: FunctionGraph) -> None:
+    """PyTensor's pass walks any graph several times a round, and turns its ranges into slices."""
+    if any(isinstance(node.op, ExtractDiag) for node in fgraph.apply_nodes):
+        extract_diag_lift_pass.apply(fgraph)
+
+
 optdb["canonicalize"].register(
     "tenfold_choose_from_stack", _choose_from_stack, "tenfold", use_db_name_as_tag=False
+)
+optdb["specialize"].register(
+    "tenfold_lift_diagonals", _lift_diagonals, "tenfold", "shape_unsafe", use_db_name_as_tag=False
 )

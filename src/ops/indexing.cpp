@@ -79,10 +79,12 @@ std::optional<ir::Range> as_range(const Value& indices) {
   if (indices.op() == ir::Op::Iota) return ir::Range{0, count};
   if (indices.op() == ir::Op::Add && indices.input(0).op() == ir::Op::Iota) {
     const auto first = ir::uniform_value(indices.input(1));
-    if (first && first->bits >= 0 && first->to_double() < kFar) return ir::Range{first->bits, count};
+    if (first && first->bits >= 0 && first->to_double() < kFar)
+      return ir::Range{first->bits, count};
   }
   if (indices.op() != ir::Op::Constant || count.constant() < 2) return std::nullopt;
-  const std::span<const int64_t> all(ir::constant_data(*indices.node()).data<int64_t>(), count.constant());
+  const std::span<const int64_t> all(ir::constant_data(*indices.node()).data<int64_t>(),
+                                     count.constant());
   if (std::ranges::min(all) < 0 || all[0] == all[1]) return std::nullopt;
   const int64_t step = all[1] - all[0];
   const auto is_uneven = [step](int64_t a, int64_t b) { return b - a != step; };
@@ -146,8 +148,8 @@ class Selection {
     }
     // One array, with no other array or integer, leaves its axis in place as a slice does.
     has_one_value_ = std::ranges::count_if(indices, [](const Index& i) {
-      return std::holds_alternative<Value>(i);
-    }) == 1;
+                       return std::holds_alternative<Value>(i);
+                     }) == 1;
     for (const Index& index : indices) add(index, spare);
     while (std::ssize(axes_) < source_.rank()) add_whole_axis();
     arrange();
@@ -198,15 +200,18 @@ class Selection {
   }
 
   void add_range(ir::Range range) {
-    const Extent highest = range.step < 0 ? range.start : range.start + (range.count - 1) * range.step;
+    const Extent highest =
+        range.step < 0 ? range.start : range.start + (range.count - 1) * range.step;
     const Values details{highest.value(), next_extent().value()};
-    range.start = Extent(ir::check(range.start.value(), (details[0] < details[1]) | ir::eq(range.count.value(), 0),
-                                   ir::CheckKind::Guard, out_of_bounds(next_axis() - inserted_), details));
+    range.start = Extent(
+        ir::check(range.start.value(), (details[0] < details[1]) | ir::eq(range.count.value(), 0),
+                  ir::CheckKind::Guard, out_of_bounds(next_axis() - inserted_), details));
     axes_.push_back({.range = range});
   }
 
   void add_integers(const Value& integers) {
-    if (const auto range = has_one_value_ ? as_range(integers) : std::nullopt) return add_range(*range);
+    if (const auto range = has_one_value_ ? as_range(integers) : std::nullopt)
+      return add_range(*range);
     const Value positions = checked_positions(integers, next_extent(), next_axis() - inserted_);
     if (integers.rank() == 0) {
       axes_.push_back({.range = {Extent(positions), 1}, .is_dropped = true});
@@ -320,7 +325,8 @@ Value checked_positions(const Value& indices, const Extent& length, int axis) {
   const Value wrapped = may_be_negative ? ir::select(i < 0, i + n, i) : i;
   const Value lowest = ir::reduce_all(i, Combine::Min), highest = ir::reduce_all(i, Combine::Max);
   const auto check = [&](const Value& x, const Value& condition, ir::CheckKind kind) {
-    return ir::check(x, condition, kind, out_of_bounds(axis), {ir::select(highest < n, lowest, highest), n});
+    return ir::check(x, condition, kind, out_of_bounds(axis),
+                     {ir::select(highest < n, lowest, highest), n});
   };
   const Value in_range = (lowest >= -n) & (highest < n);
   if (i.rank() == 0) return check(wrapped, in_range, ir::CheckKind::Guard);

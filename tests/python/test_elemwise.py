@@ -90,7 +90,12 @@ def test_each_function_is_the_one_of_its_name(dtype):
         outputs = [getattr(pt, name)(x) for name in UNARY]
         outputs += [getattr(pt, name)(y, x) for name in BINARY]
         outputs += [pt.arccosh(x + 1), pt.log1mexp(-x), pt.ndtri_exp(-x), pt.polygamma(2, x)]
-        return [*outputs, pt.betainc(y, y + 1, x), pt.betaincinv(y, y + 1, x), pt.hyp2f1(y, 0.5, y + 2, x)]
+        return [
+            *outputs,
+            pt.betainc(y, y + 1, x),
+            pt.betaincinv(y, y + 1, x),
+            pt.hyp2f1(y, 0.5, y + 2, x),
+        ]
 
     x = np.linspace(0.05, 0.9, 11, dtype=dtype)
     agree_on(build, [x, x[::-1] * 3], rtol=1e-5 if dtype == "float32" else 1e-13)
@@ -99,13 +104,24 @@ def test_each_function_is_the_one_of_its_name(dtype):
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64"])
 def test_functions_of_integers(dtype):
     def build(x):
-        return [pt.exp(x), pt.log1p(x), pt.sqrt(x), pt.sigmoid(x), pt.gammaln(x + 1), pt.floor(x), x**2]
+        return [
+            pt.exp(x),
+            pt.log1p(x),
+            pt.sqrt(x),
+            pt.sigmoid(x),
+            pt.gammaln(x + 1),
+            pt.floor(x),
+            x**2,
+        ]
 
     def in_double(x):
         x = x.astype("float64")
         log_factorial = np.array([np.log(np.arange(1, n + 1)).sum() for n in x])
         values = [np.exp(x), np.log1p(x), np.sqrt(x), 1 / (1 + np.exp(-x)), log_factorial, x, x**2]
-        return [v.astype(out.dtype) for v, out in zip(values, build(pt.vector(dtype=dtype)), strict=True)]
+        return [
+            v.astype(out.dtype)
+            for v, out in zip(values, build(pt.vector(dtype=dtype)), strict=True)
+        ]
 
     agree_on(build, [np.abs(noise(9, dtype=dtype))], oracle=in_double)
 
@@ -113,8 +129,27 @@ def test_functions_of_integers(dtype):
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_complex_numbers(dtype):
     def build(a, b):
-        parts = [pt.real(a), pt.imag(a), pt.conj(a), abs(a), pt.angle(a), pt.complex(a.real, b.imag)]
-        return [*parts, a + b, a * b, a / b, -a, pt.exp(a), pt.log(a), pt.sqrt(a), pt.eq(a, b), a.sum(), a @ b]
+        parts = [
+            pt.real(a),
+            pt.imag(a),
+            pt.conj(a),
+            abs(a),
+            pt.angle(a),
+            pt.complex(a.real, b.imag),
+        ]
+        return [
+            *parts,
+            a + b,
+            a * b,
+            a / b,
+            -a,
+            pt.exp(a),
+            pt.log(a),
+            pt.sqrt(a),
+            pt.eq(a, b),
+            a.sum(),
+            a @ b,
+        ]
 
     agree_on(build, [noise(7, dtype=dtype), noise(7, dtype=dtype, seed=1)])
 
@@ -170,13 +205,24 @@ def test_reductions(dtype):
 
 def test_reductions_meet_nan():
     x = np.array([[1, np.nan, 3, np.nan], [-np.inf, 2, 2, 0], [-np.inf] * 4])
-    agree_on(lambda x: [x.max(1), x.min(1), x.argmax(1), x.argmin(1), x.sum(1), x.max()], [x], widths=True)
+    agree_on(
+        lambda x: [x.max(1), x.min(1), x.argmax(1), x.argmin(1), x.sum(1), x.max()],
+        [x],
+        widths=True,
+    )
 
 
 def test_other_reductions():
     def build(x):
         bitwise = [CAReduce(op, axis=1)(x) for op in (ps.and_, ps.or_, ps.xor)]
-        return [*bitwise, ProdWithoutZeros(axis=1)(x), x.mean(0), x.var(), x.cumsum(0), x.cumprod(1)]
+        return [
+            *bitwise,
+            ProdWithoutZeros(axis=1)(x),
+            x.mean(0),
+            x.var(),
+            x.cumsum(0),
+            x.cumprod(1),
+        ]
 
     agree_on(build, [np.array([[3, 0, 5], [0, 0, 0], [7, 6, -2]])])
 
@@ -195,7 +241,11 @@ def test_extremes_of_nothing(name):
 def test_softmax_family_and_gradients():
     def build(x):
         outputs = [pt.special.softmax(x, axis=-1), pt.special.log_softmax(x, axis=0)]
-        outputs += [pt.logsumexp(x, axis=1), pt.logaddexp(x, x[::-1]), pt.special.softmax(x, axis=None)]
+        outputs += [
+            pt.logsumexp(x, axis=1),
+            pt.logaddexp(x, x[::-1]),
+            pt.special.softmax(x, axis=None),
+        ]
         return [*outputs, pt.grad(sum((out**2).sum() for out in outputs), x)]
 
     agree_on(build, [noise(3, 5)], [noise(4, 2) * 400])

@@ -59,7 +59,12 @@ def test_an_op_may_write_to_or_keep_its_input():
         x *= 2
         return x
 
-    agree_on(lambda x: [Python(spoil)(x), x + 1], [np.ones(3)], oracle=lambda x: [x * 2, x + 1], fallbacks=1)
+    agree_on(
+        lambda x: [Python(spoil)(x), x + 1],
+        [np.ones(3)],
+        oracle=lambda x: [x * 2, x + 1],
+        fallbacks=1,
+    )
     np.testing.assert_array_equal(kept, np.full((len(kept), 3), 2))
 
 
@@ -74,7 +79,7 @@ def test_inside_scan_and_blockwise():
 
 
 def test_a_scalar_op():
-    agree_on(lambda x: Elemwise(Cube(ps.upgrade_to_float))(x) + 1, [noise(2, 3)], fallbacks=1)
+    agree_on(lambda x: Elemwise(Cube())(x) + 1, [noise(2, 3)], fallbacks=1)
 
 
 def test_an_exception_passes_through():
@@ -88,7 +93,9 @@ def test_an_exception_passes_through():
     assert all(function([2.0]) == [4] for function in functions.values())
 
 
-@pytest.mark.parametrize("wrong", [np.ones((2, 2)), np.ones(3), None], ids=["rank", "length", "unset"])
+@pytest.mark.parametrize(
+    "wrong", [np.ones((2, 2)), np.ones(3), None], ids=["rank", "length", "unset"]
+)
 def test_a_result_of_the_wrong_type(wrong):
     op = Python(lambda x: wrong if x[0] else x, shape=(2,))
     functions = agree_on(lambda x: op(x) + 1, [np.zeros(2)], fallbacks=1)
@@ -118,7 +125,14 @@ def test_python_objects_pass_through(mode):
 def test_a_minimiser_calls_a_compiled_objective():
     x, centre = pt.vector("x"), pt.vector("centre")
     solution, _ = minimize(((x - centre) ** 2).sum(), x)
-    agree([x, centre], solution * 2, [np.zeros(3), noise(3)], oracle=lambda x, c: [c * 2], rtol=1e-6, fallbacks=1)
+    agree(
+        [x, centre],
+        solution * 2,
+        [np.zeros(3), noise(3)],
+        oracle=lambda x, c: [c * 2],
+        rtol=1e-6,
+        fallbacks=1,
+    )
 
 
 def test_a_subclass_that_computes_otherwise_is_not_translated():
@@ -146,12 +160,16 @@ def test_registered_translations():
 
     op = Centre(lambda x: x - x.mean())
     batched = Blockwise(op, signature="(n)->(n)")
-    agree_on(lambda x: [Elemwise(NativeCube(ps.upgrade_to_float))(op(x[0])), batched(x)], [noise(2, 5)])
+    agree_on(lambda x: [Elemwise(NativeCube())(op(x[0])), batched(x)], [noise(2, 5)])
 
 
 @pytest.mark.parametrize(
     "result, match",
-    [(lambda x: x > 0, "must give float64"), (lambda x: [x, x], "has 1 outputs"), (str, "must give values")],
+    [
+        (lambda x: x > 0, "must give float64"),
+        (lambda x: [x, x], "has 1 outputs"),
+        (str, "must give values"),
+    ],
 )
 def test_a_wrong_translation_is_refused(result, match):
     class Faulty(Python):

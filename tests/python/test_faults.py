@@ -22,7 +22,11 @@ import tenfold
 @pytest.mark.parametrize(
     "arguments, error, match",
     [
-        ((noise(2, dtype="float32"), 1.0), TypeError, r'"x".* must be float64\[2\], but got float32'),
+        (
+            (noise(2, dtype="float32"), 1.0),
+            TypeError,
+            r'"x".* must be float64\[2\], but got float32',
+        ),
         ((noise(2, 1), 1.0), TypeError, r'"x".* but got float64 of shape \(2, 1\)'),
         ((1.0, 1.0), TypeError, r'"x".* of shape \(\)'),
         ((noise(3), 1.0), ValueError, r'"x".* of shape \(3'),
@@ -64,13 +68,15 @@ def test_trusted_scalars_and_lists_are_converted():
 @pytest.mark.parametrize("dtype", ["int8", "int64"])
 def test_integer_division_never_traps(dtype):
     low = np.iinfo(dtype).min
-    agree_on(lambda a, b: [a // b, a % b], [np.array([5, 0, low], dtype), np.array([0, 0, -1], dtype)])
+    agree_on(
+        lambda a, b: [a // b, a % b], [np.array([5, 0, low], dtype), np.array([0, 0, -1], dtype)]
+    )
 
 
-@pytest.mark.parametrize("length", [2**25, 2**40])
+@pytest.mark.parametrize("length", [2**16, 2**40])
 def test_sizes_beyond_memory(length):
     n = pt.lscalar("n")
-    for output in (pt.ones((n, n)), pt.cumsum(pt.alloc(n, n, n), axis=0)):
+    for output in (pt.ones((n, n, n)), pt.cumsum(pt.alloc(n, n, n, n), axis=0)):
         all_raise(agree([n], output, [3]), MemoryError, None, length)
 
 
@@ -84,7 +90,11 @@ def test_any_name(name):
 def test_ctrl_c_stops_a_long_scan(mode):
     steps = pt.lscalar("steps")
     last = pytensor.scan(
-        lambda x: (pt.sin(x) + 1, until(x > 9)), None, pt.zeros(()), n_steps=steps, return_updates=False
+        lambda x: (pt.sin(x) + 1, until(x > 9)),
+        None,
+        pt.zeros(()),
+        n_steps=steps,
+        return_updates=False,
     )[-1]
     function = pytensor.function([steps], last, mode=mode)
     for _ in range(5):
@@ -104,7 +114,9 @@ def test_eight_threads_on_one_function():
     def work(seed):
         for side in [3, 90, 5 + seed] * 10:
             value = noise(side, 40, seed=seed)
-            np.testing.assert_allclose(function(value), [np.tanh(value @ value.T).sum()], rtol=1e-10)
+            np.testing.assert_allclose(
+                function(value), [np.tanh(value @ value.T).sum()], rtol=1e-10
+            )
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
@@ -118,7 +130,12 @@ def test_fork_after_threaded_work():
     total = function(values)
 
     def child():
-        sys.exit(int(function(values) != total or not np.isclose(function(values[:3]), np.exp(values[:3]).sum())))
+        sys.exit(
+            int(
+                function(values) != total
+                or not np.isclose(function(values[:3]), np.exp(values[:3]).sum())
+            )
+        )
 
     process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
     process.start()
@@ -156,7 +173,9 @@ assert ("numba" in sys.modules) == ("numba" in sys.argv)
 """
 
 
-@pytest.mark.parametrize("order", ["tenfold", "tenfold numba jax mlx.core", "numba jax mlx.core tenfold"])
+@pytest.mark.parametrize(
+    "order", ["tenfold", "tenfold numba jax mlx.core", "numba jax mlx.core tenfold"]
+)
 def test_import_order(order):
     if not all(find_spec(name.split(".")[0]) for name in order.split()):
         pytest.skip("a peer is not installed")

@@ -100,7 +100,12 @@ def test_a_step_of_zero():
 def test_out_of_range(use, shape):
     def build(x, i):
         part = x[:, i]
-        return {"read": part, "set": part.set(1.0), "inc": part.inc(1.0), "sum": pt.exp(part).sum()}[use]
+        return {
+            "read": part,
+            "set": part.set(1.0),
+            "inc": part.inc(1.0),
+            "sum": pt.exp(part).sum(),
+        }[use]
 
     functions = agree_on(build, [noise(2, 3), np.full(shape, -3)])
     for bad in (3, -4, 2**62, -(2**63)):
@@ -111,7 +116,9 @@ def test_out_of_range(use, shape):
     all_raise(functions, IndexError, "size 1", noise(2, 1), np.ones(shape, "int64"))
 
 
-@pytest.mark.parametrize("i", [[0, 4], [4, 3, 2], [1, 4, 2], [-5, -3], [-1, 0, 1, 2, 3, 4], [4, 4], [4]], ids=str)
+@pytest.mark.parametrize(
+    "i", [[0, 4], [4, 3, 2], [1, 4, 2], [-5, -3], [-1, 0, 1, 2, 3, 4], [4, 4], [4]], ids=str
+)
 def test_constant_indices(i):
     def build(x):
         part = x[:, np.array(i)]
@@ -123,7 +130,12 @@ def test_constant_indices(i):
 
 def test_a_range_as_an_index():
     def build(x, n):
-        return [x[pt.arange(n)], x[pt.arange(n) + 1].set(0.0), x[pt.arange(n) - 1], x[pt.arange(1, n)]]
+        return [
+            x[pt.arange(n)],
+            x[pt.arange(n) + 1].set(0.0),
+            x[pt.arange(n) - 1],
+            x[pt.arange(1, n)],
+        ]
 
     functions = agree_on(build, [noise(5), 4], [noise(0), 0], [noise(2), 1])
     all_raise(functions, IndexError, "index 5 ", noise(5), 5)
@@ -168,7 +180,11 @@ def test_ravel_and_unravel(order):
 def test_choose():
     def build(selector, choices):
         outputs = [pt.choose(selector * 3, choices, mode=mode) for mode in ("wrap", "clip")]
-        return [*outputs, pt.choose(selector, choices), pt.choose(selector, [choices[1], choices[0]])]
+        return [
+            *outputs,
+            pt.choose(selector, choices),
+            pt.choose(selector, [choices[1], choices[0]]),
+        ]
 
     functions = agree_on(build, [np.array([[0, 1, 1], [1, 0, 1]]), noise(2, 3)])
     all_raise(functions, ValueError, "choose", np.full((2, 3), 2), noise(2, 3))
@@ -184,6 +200,10 @@ def test_permutations_and_take_along_axis():
 
 def test_filled_diagonals():
     def build(x, cube, offset):
-        return [pt.fill_diagonal(x, 7.0), pt.fill_diagonal(cube, 7.0), pt.fill_diagonal_offset(x, 7.0, offset)]
+        return [
+            pt.fill_diagonal(x, 7.0),
+            pt.fill_diagonal(cube, 7.0),
+            pt.fill_diagonal_offset(x, 7.0, offset),
+        ]
 
     agree_on(build, [noise(5, 3), noise(3, 3, 3), -1], [noise(2, 4), noise(2, 2, 2), 2])

@@ -52,7 +52,12 @@ def test_constants_keep_every_digit():
 @FLOATS
 def test_a_count_likelihood_and_its_gradient(dtype):
     def build(k, shape):
-        logp = pt.gammaln(k + shape) - pt.gammaln(shape) - pt.gammaln(k + 1) - (k + shape) * np.log(2).astype(dtype)
+        logp = (
+            pt.gammaln(k + shape)
+            - pt.gammaln(shape)
+            - pt.gammaln(k + 1)
+            - (k + shape) * np.log(2).astype(dtype)
+        )
         return [logp, pt.grad(logp.sum(), shape)]
 
     def in_scipy(k, shape):
@@ -72,7 +77,13 @@ def test_far_tails(dtype):
 
     x = np.array([0.5, 6, 31, 400], dtype)
     rtol = 1e-5 if dtype == "float32" else 1e-12
-    agree_on(lambda x: [pt.erfcx(x), pt.log(pt.erfcx(x) / 2) - x * x], [x], oracle=in_scipy, rtol=rtol, atol=0)
+    agree_on(
+        lambda x: [pt.erfcx(x), pt.log(pt.erfcx(x) / 2) - x * x],
+        [x],
+        oracle=in_scipy,
+        rtol=rtol,
+        atol=0,
+    )
 
 
 @FLOATS
@@ -89,7 +100,12 @@ def test_fused_work_on_views():
         views = [x[::-1], x[:, ::-2, 1:], x.T, x.T[:, :, i], x.transpose(1, 2, 0)[i, ::-1]]
         return [abs(view) * 3 + 1 for view in views]
 
-    agree_on(build, [noise(3, 3, 3), np.array([2, 0])], [noise(4, 5, 9), np.array([1, 1, 3])], widths=True)
+    agree_on(
+        build,
+        [noise(3, 3, 3), np.array([2, 0])],
+        [noise(4, 5, 9), np.array([1, 1, 3])],
+        widths=True,
+    )
 
 
 @pytest.mark.parametrize("lower", [False, True])
@@ -110,4 +126,6 @@ def test_draws_advance_and_follow_the_seed(mode):
     rng = pt.random.shared_rng(seed=5)
     after, draws = rng.uniform(2.0, 5.0, size=(6,))
     function = pytensor.function([], draws, updates={rng: after}, mode=mode)
-    np.testing.assert_allclose([function(), function()], np.random.default_rng(5).uniform(2, 5, (2, 6)))
+    np.testing.assert_allclose(
+        [function(), function()], np.random.default_rng(5).uniform(2, 5, (2, 6))
+    )

@@ -147,7 +147,9 @@ def test_a_linker_from_a_later_release_is_refused():
 
 
 def test_modes_keep_their_options():
-    derived = tenfold.mode("cpu", vector_bits=128, threads=2).excluding("stabilize").including("merge")
+    derived = (
+        tenfold.mode("cpu", vector_bits=128, threads=2).excluding("stabilize").including("merge")
+    )
     assert derived.linker.options == {"vector_bits": 128, "threads": 2}
     x = pt.scalar("x")
     assert pytensor.function([x], x + 1, mode=Mode("tenfold", optimizer=None))(1.0) == 2

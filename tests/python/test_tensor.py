@@ -32,7 +32,9 @@ def test_rearranging_and_its_gradient(build):
     agree_on(with_gradient, [noise(2, 3, 4)], [noise(3, 2, 5)])
 
 
-@pytest.mark.parametrize("kind", ["constant", "edge", "linear_ramp", "mean", "wrap", "reflect", "symmetric"])
+@pytest.mark.parametrize(
+    "kind", ["constant", "edge", "linear_ramp", "mean", "wrap", "reflect", "symmetric"]
+)
 def test_pad(kind):
     def in_numpy(x):
         return [np.pad(x, ((1, 2), (5, 0)), mode=kind)]
@@ -41,7 +43,9 @@ def test_pad(kind):
 
 
 def test_reshape_refuses():
-    functions = agree_on(lambda x, a, b: x.reshape((a, b)), [noise(6), 2, 3], [noise(6), -1, 2], [noise(0), 0, 4])
+    functions = agree_on(
+        lambda x, a, b: x.reshape((a, b)), [noise(6), 2, 3], [noise(6), -1, 2], [noise(0), 0, 4]
+    )
     for length, a, b in [(6, 4, 2), (6, -1, 4), (6, -1, -1), (0, -1, 0), (0, 2**32, 2**32)]:
         all_raise(functions, ValueError, f"reshape array of size {length}", noise(length), a, b)
 
@@ -55,14 +59,18 @@ def test_specify_shape_refuses():
 def test_join_and_split_refuse():
     functions = agree_on(lambda a, b: pt.join(0, a, b), [noise(2, 3), noise(0, 3)])
     all_raise(functions, ValueError, "join: shape mismatch", noise(2, 3), noise(2, 4))
-    functions = agree_on(lambda x, sizes: pt.split(x, sizes, n_splits=2), [noise(5), np.array([2, 3])])
+    functions = agree_on(
+        lambda x, sizes: pt.split(x, sizes, n_splits=2), [noise(5), np.array([2, 3])]
+    )
     for sizes, match in [([2, 2], "sum to 4"), ([6, -1], "negative"), ([1, 1, 3], "Split")]:
         all_raise(functions, ValueError, match, noise(5), np.array(sizes))
 
 
 def test_alloc():
     x, n = pt.vector(), pt.lscalar()
-    functions = agree([x, n], [pt.alloc(x, n, 3), pt.zeros((n, 2), "int8")], [noise(3), 2], [noise(3), 0])
+    functions = agree(
+        [x, n], [pt.alloc(x, n, 3), pt.zeros((n, 2), "int8")], [noise(3), 2], [noise(3), 0]
+    )
     all_raise(functions, ValueError, "negative dimensions", noise(3), -1)
     all_raise(functions, ValueError, "Runtime broadcasting", noise(1), 2)
 
@@ -71,7 +79,11 @@ def test_arange():
     calls = [[0, 5, 1], [7, -3, -4], [2, 2, 1], [3, 1, 2], [2**62, -(2**63), 1]]
     functions = agree_on(pt.arange, *calls, oracle=lambda *r: [np.array(range(*r), "int64")])
     all_raise(functions, ValueError, "step is zero", 0, 5, 0)
-    agree_on(lambda *r: [pt.arange(*r), pt.arange(*r, dtype="float32")], [0.1, 2.0, 0.3], [1.0, -1.0, -0.5])
+    agree_on(
+        lambda *r: [pt.arange(*r), pt.arange(*r, dtype="float32")],
+        [0.1, 2.0, 0.3],
+        [1.0, -1.0, -0.5],
+    )
 
 
 def test_eye_and_bartlett():
@@ -82,7 +94,9 @@ def test_eye_and_bartlett():
 
 
 def test_repeat_by_a_vector():
-    calls = [[noise(2, 4), np.array(counts)] for counts in ([2, 0, 1, 3], [0, 0, 0, 0], [0, 0, 2, 0])]
+    calls = [
+        [noise(2, 4), np.array(counts)] for counts in ([2, 0, 1, 3], [0, 0, 0, 0], [0, 0, 2, 0])
+    ]
     functions = agree_on(lambda x, counts: pt.repeat(x, counts, axis=1), *calls)
     all_raise(functions, ValueError, "negative", noise(2, 4), np.array([1, -1, 1, 1]))
     all_raise(functions, ValueError, "too large", noise(2, 4), np.full(4, 2**62))
@@ -110,7 +124,11 @@ def test_products_refuse():
 
 def test_blas_ops():
     def build(c, a, b, beta):
-        return [Gemm(False)(c, 0.5, a, b, beta), Gemv(False)(c[:, 0], 0.5, a, b[:, 0], beta), Dot22()(a, b)]
+        return [
+            Gemm(False)(c, 0.5, a, b, beta),
+            Gemv(False)(c[:, 0], 0.5, a, b[:, 0], beta),
+            Dot22()(a, b),
+        ]
 
     agree_on(build, *[[noise(2, 4), noise(2, 3), noise(3, 4), beta] for beta in (2.0, 0.0)])
 
@@ -119,7 +137,9 @@ def test_blockwise_over_an_inner_graph():
     x, i = pt.vector(), pt.lscalar()
     core = OpFromGraph([x, i], [pt.cumsum(x) * x[i], x[:i].sum()])
     op = Blockwise(core, signature="(n),()->(n),()")
-    functions = agree_on(op, [noise(2, 1, 4), np.array([[0, 3, -1]])], [noise(3, 1, 2), np.array([[1, 0]])])
+    functions = agree_on(
+        op, [noise(2, 1, 4), np.array([[0, 3, -1]])], [noise(3, 1, 2), np.array([[1, 0]])]
+    )
     all_raise(functions, IndexError, "index 4", noise(2, 1, 4), np.array([[0, 4, 1]]))
 
 
