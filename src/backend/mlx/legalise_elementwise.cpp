@@ -106,7 +106,9 @@ Value ElementwiseLegaliser::operator()(const Value& x) const {
     case Op::Cast:
       // MLX would round twice, by way of float32.
       if (from == DType::Float64 && to == DType::Float16) return {};
-      return is_float(from) && is_integer(to) ? saturating_cast(in[0], to) : x;
+      if (!is_float(from) || !is_integer(to)) return x;
+      // MLX's is undefined for NaN and out of range. Only a GPU cannot run ours in its stream.
+      return abilities_.device == Device::Cpu ? Value() : saturating_cast(in[0], to);
     case Op::Bitcast: return is_integer(from) && is_integer(to) ? cast(in[0], to) : x;
     case Op::Div: return is_float(to) ? x : truncated_quotient(in[0], in[1]);
     case Op::Rem:

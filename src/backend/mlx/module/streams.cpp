@@ -1,6 +1,9 @@
 #include "backend/mlx/module/streams.h"
 
 #include <mutex>
+#include <thread>
+#include <chrono>
+#include "mlx/scheduler.h"
 
 #include "mlx/transforms.h"
 #include "mlx/version.h"
@@ -26,7 +29,26 @@ void Streams::evaluate(Arrays arrays) {
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
 #endif
-    mx::eval(std::move(arrays));
+    const int mode = std::getenv("TF_MODE") ? std::atoi(std::getenv("TF_MODE")) : 0;
+    using Clock = std::chrono::steady_clock;
+    if (mode == 0) {
+      mx::eval(std::move(arrays));
+    } else {
+      auto queued = std::make_shared<std::atomic<bool>>(false);
+      if (mode & 2) {
+        mx::scheduler::enqueue(on(Device::Cpu), [queued] {
+          const auto end = Clock::now() + std::chrono::microseconds(100);
+          while (!*queued && Clock::now() < end) std::this_thread::yield();
+        });
+      }
+      mx::async_eval(arrays);
+      *queued = true;
+      const auto end = Clock::now() + std::chrono::microseconds(mode & 1 ? 300 : 0);
+      for (mx::array& x : arrays) {
+        while (!x.is_available() && Clock::now() < end) std::this_thread::yield();
+        x.wait();
+      }
+    }
   } catch (const std::exception& error) {
     // Work already queued may still be reading the caller's arrays.
     for (const auto& stream : streams_) {
