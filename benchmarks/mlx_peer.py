@@ -101,14 +101,18 @@ def time_models(names: Sequence[str], seconds: float) -> None:
             except Exception as refusal:
                 fault = type(refusal).__name__
         if fault:
-            print(f"| {name} | {best_call_time(ours, seconds) * 1e6:,.1f} | {fault} | |", flush=True)
+            print(
+                f"| {name} | {best_call_time(ours, seconds) * 1e6:,.1f} | {fault} | |", flush=True
+            )
             continue
         our_time, their_time = _race(ours, theirs, seconds)
         speed_ups.append(their_time / our_time)
         print(_row(name, our_time, their_time), flush=True)
     if speed_ups:
         mean = statistics.geometric_mean(speed_ups)
-        print(f"\nOn {len(speed_ups)} models: geometric mean {mean:.2f}, least {min(speed_ups):.2f}")
+        print(
+            f"\nOn {len(speed_ups)} models: geometric mean {mean:.2f}, least {min(speed_ups):.2f}"
+        )
 
 
 def main() -> None:

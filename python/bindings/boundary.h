@@ -29,6 +29,8 @@ struct Boundary {
   Object filter;
   /// For `DType::Object`.
   ObjectKind kind{};
+  /// For an output that is to be an MLX array: makes one, for the MLX back end to overwrite.
+  Object new_mlx_array;
 };
 
 /// A Python value, viewed for compiled code. It keeps the value alive.

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 
+#include "backend/mlx/results.h"
 #include "bindings/interpreter.h"
 #include "graph/primitives.h"
 #include "graph/print.h"
@@ -106,7 +107,7 @@ nb::object call_with(Function& function, const nb::args& arguments) {
 }  // namespace
 
 /// Compiled code writes straight into the arrays that Python gets.
-class Function::Outputs : public ir::Results {
+class Function::Outputs : public backend::mlx::MlxResults {
  public:
   explicit Outputs(const std::vector<Boundary>& types) : types_(types), slots_(types.size()) {}
 
@@ -118,6 +119,16 @@ class Function::Outputs : public ir::Results {
     void* data = nullptr;
     slot.array = new_array(dtype, shape, data);
     return data;
+  }
+
+  void* array_for(size_t position) override {
+    if (!types_[position].new_mlx_array) return nullptr;
+    std::optional<nb::gil_scoped_acquire> gil;
+    if (!holds_gil) gil.emplace();
+    slots_[position].array = shared_object(types_[position].new_mlx_array)();
+    // MLX has a nanobind of its own. Those of the supported releases lay instances out as ours
+    // does.
+    return nb::inst_ptr<void>(slots_[position].array);
   }
 
   /// Makes `old` into an object output, if its holder is the only one who could tell.
@@ -212,6 +223,11 @@ void Function::call_timed(std::span<Argument> arguments, std::span<ArrayView> vi
   untimed_calls_ = was_slow_ || must_release ? 0 : kCallsBetweenTimings;
 }
 
+void Function::return_mlx_array(size_t position, const nb::callable& new_array) {
+  expect(compiled_->options().backend == Backend::Mlx, "the MLX back end, for MLX arrays");
+  outputs_.at(position).new_mlx_array = share(new_array);
+}
+
 Function Function::prepare(const nb::dict& fixed) const {
   std::map<size_t, Array> values;
   for (const auto [key, value] : fixed) {
@@ -239,6 +255,7 @@ void bind_function(nb::module_& module) {
       .def("__init__", &init_function)
       .def("__call__", &call_with)
       .def("prepare", &Function::prepare)
+      .def("return_mlx_array", &Function::return_mlx_array)
       .def("describe", [](const Function& self) { return self.compiled()->describe(); })
       .def("describe_graph",
            [](const Function& self) { return to_string(self.compiled()->graph()); })

@@ -23,6 +23,9 @@ class Function {
   /// A function of the other inputs. The values are copied.
   Function prepare(const nb::dict& fixed) const;
 
+  /// Only for the MLX back end, and before the first call.
+  void return_mlx_array(size_t position, const nb::callable& new_array);
+
   const std::shared_ptr<const runtime::Function>& compiled() const { return compiled_; }
   const std::vector<Boundary>& inputs() const { return inputs_; }
   const std::vector<Boundary>& outputs() const { return outputs_; }

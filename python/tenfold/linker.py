@@ -7,8 +7,7 @@ from pytensor import config
 from pytensor.graph.fg import FunctionGraph
 from pytensor.link.basic import Container, Linker
 
-from tenfold import _core, rewrites
-from tenfold.mlx import MlxOutputs
+from tenfold import _core, mlx, rewrites
 from tenfold.options import checked_options, native_options
 from tenfold.translate.graph import splittable_inputs, translate_function
 
@@ -38,7 +37,7 @@ class TenfoldLinker(Linker):
 
     def make_thunk(
         self, input_storage: list[list[Any]] | None = None, **_: Any
-    ) -> tuple[_core.Vm | MlxOutputs, list[Container], list[Container]]:
+    ) -> tuple[_core.Vm, list[Container], list[Container]]:
         fgraph = self.fgraph
         if fgraph is None:
             raise ValueError("the linker has no graph: call accept first")
@@ -46,17 +45,15 @@ class TenfoldLinker(Linker):
         split = splittable_inputs(fgraph)
         options = native_options(self.backend, self.options)
         function, fallbacks = translate_function(fgraph, options, split)
+        if self.options.get("outputs") == "mlx":
+            mlx.return_mlx_arrays(function, fgraph, self.options)
         repeated = [cells[i] for i, parts in split.items() for _ in parts.boundaries]
         vm = _core.Vm(function, cells + repeated, list((fgraph.update_mapping or {}).items()))
         vm.allow_gc = self.allow_gc
         vm.fallbacks = fallbacks
         vm.storage_map = dict(zip(fgraph.inputs, cells, strict=True))
         inputs = [Container(x, cell) for x, cell in zip(fgraph.inputs, cells, strict=True)]
-        outputs = [Container(x, [None], readonly=True) for x in fgraph.outputs]
-        if self.options.get("outputs") == "mlx":
-            may_narrow = self.options.get("auto_cast_unsupported", False)
-            return MlxOutputs(vm, fgraph, may_narrow), inputs, outputs
-        return vm, inputs, outputs
+        return vm, inputs, [Container(x, [None], readonly=True) for x in fgraph.outputs]
 
     def __getstate__(self) -> dict[str, Any]:
         return {

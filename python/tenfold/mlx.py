@@ -1,9 +1,9 @@
-"""The Python side of the MLX back end: finding MLX, and returning its arrays."""
+"""The Python side of the MLX back end: finding MLX, and asking for its arrays as outputs."""
 
 import functools
 import importlib
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,34 +21,23 @@ def find_installation() -> str:
     return next((folder for folder in folders if (Path(folder) / "lib").is_dir()), "")
 
 
-def _converter(dtype: str, may_narrow: bool) -> Callable[[Any], Any]:
-    mx = importlib.import_module("mlx.core")
-    if dtype == "complex128" and not may_narrow:
-        raise TypeError(
-            'MLX has no complex128. Pass outputs="numpy", or auto_cast_unsupported=True to narrow it'
+def return_mlx_arrays(
+    function: _core.Function, fgraph: FunctionGraph, options: Mapping[str, Any]
+) -> None:
+    """Makes MLX arrays of the tensor outputs. The updates of shared variables stay NumPy's."""
+    installed = find_installation()
+    if not installed or not Path(options.get("installation", installed)).samefile(installed):
+        raise ValueError(
+            'outputs="mlx" needs the MLX that Python imports. '
+            'Install it with `pip install "tenfold[mlx]"`, and pass no other `installation`'
         )
-    # Unless it is told the dtype, MLX narrows float64.
-    name = {"bool": "bool_", "complex128": "complex64"}.get(dtype, dtype)
-    return functools.partial(mx.array, dtype=getattr(mx, name))
-
-
-class MlxOutputs:
-    """A Vm whose tensor outputs are MLX arrays. The updates of shared variables stay NumPy's."""
-
-    def __init__(self, vm: _core.Vm, fgraph: FunctionGraph, may_narrow: bool) -> None:
-        self._vm = vm
-        self.allow_gc = vm.allow_gc
-        self._converters = [
-            (position, _converter(output.type.dtype, may_narrow))
-            for position, output in enumerate(fgraph.outputs)
-            if isinstance(output.type, TensorType) and position not in (fgraph.update_mapping or {})
-        ]
-
-    def __call__(self) -> list[Any]:
-        outputs = self._vm()
-        for position, convert in self._converters:
-            outputs[position] = convert(outputs[position])
-        return outputs
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._vm, name)
+    new_array = functools.partial(importlib.import_module("mlx.core").array, 0)
+    for position, output in enumerate(fgraph.outputs):
+        if not isinstance(output.type, TensorType) or position in (fgraph.update_mapping or {}):
+            continue
+        if output.type.dtype == "complex128" and not options.get("auto_cast_unsupported"):
+            raise TypeError(
+                "MLX has no complex128. "
+                'Pass outputs="numpy", or auto_cast_unsupported=True to narrow it'
+            )
+        function.return_mlx_array(position, new_array)

@@ -18,12 +18,6 @@ constexpr int kUnfused = -1;
 
 const ir::Node& node_of(const Instruction& instruction) { return *instruction.operations[0].node; }
 
-bool takes_any_shape(const Instruction& instruction) {
-  const Op op = node_of(instruction).op;
-  return instruction.kind == Kind::Single &&
-         (op == Op::Reduce || op == Op::ArgMax || op == Op::Gather);
-}
-
 bool only_reshapes(const Instruction& instruction) {
   return std::ranges::all_of(instruction.operations,
                              [](const Operation& stage) { return stage.node->op == Op::Reshape; });
@@ -190,9 +184,43 @@ class KernelBuilder {
   std::unordered_map<Slot, int> unread_;
 };
 
+/// Whether an instruction can give a result any shape of the same size.
+bool takes_any_shape(const Instruction& instruction) {
+  if (instruction.kind == Kind::Kernel) return node_of(instruction).type.shape.empty();
+  const Op op = node_of(instruction).op;
+  return op == Op::Reduce || op == Op::ArgMax || op == Op::Gather;
+}
+
+void replace_output(Instruction& instruction, Slot slot, const Output& reshaped) {
+  for (Operation& operation : instruction.operations) {
+    if (operation.outputs[0].slot == slot) operation.outputs[0] = reshaped;
+  }
+  // A kernel takes its layout from its first output. Of rank 0, that would be forced on the others.
+  std::erase_if(instruction.outputs, [&](const Output& output) { return output.slot == slot; });
+  instruction.outputs.insert(reshaped.shape.empty() ? instruction.outputs.end()  //
+                                                    : instruction.outputs.begin(),
+                             reshaped);
+}
+
+/// Lets an instruction give its result the shape that the result's one reader wants.
+void absorb_reshapes(Instructions& list, const UseCounts& uses) {
+  std::unordered_map<Slot, Instruction*> pliant;
+  for (Instruction& instruction : list) {
+    const auto source =
+        only_reshapes(instruction) ? pliant.find(instruction.inputs[0]) : pliant.end();
+    if (source != pliant.end() && uses[source->first] == 1) {
+      replace_output(*source->second, source->first, instruction.outputs[0]);
+      instruction.operations.clear();
+    } else if (takes_any_shape(instruction)) {
+      for (const Output& output : instruction.outputs) pliant[output.slot] = &instruction;
+    }
+  }
+  std::erase_if(list, [](const Instruction& absorbed) { return absorbed.operations.empty(); });
+}
+
 }  // namespace
 
-void absorb_views(std::vector<Instructions>& lists, UseCounts& uses) {
+void drop_unread_views(std::vector<Instructions>& lists, UseCounts& uses) {
   const auto is_unread = [&](const Instruction& instruction) {
     return instruction.kind == Kind::View && uses[instruction.outputs[0].slot] == 0;
   };
@@ -201,25 +229,13 @@ void absorb_views(std::vector<Instructions>& lists, UseCounts& uses) {
       if (is_unread(*view) && view->inputs[0] >= 0) --uses[view->inputs[0]];
     }
   }
-  for (Instructions& list : lists) {
-    std::erase_if(list, is_unread);
-    std::unordered_map<Slot, Instruction*> pliant;
-    for (Instruction& instruction : list) {
-      const auto source = instruction.inputs.empty() ? pliant.end()  //
-                                                     : pliant.find(instruction.inputs[0]);
-      if (source != pliant.end() && uses[source->first] == 1 && only_reshapes(instruction)) {
-        source->second->operations[0].outputs = source->second->outputs = instruction.outputs;
-        instruction.operations.clear();
-      } else if (takes_any_shape(instruction)) {
-        pliant[instruction.outputs[0].slot] = &instruction;
-      }
-    }
-    std::erase_if(list, [](const Instruction& absorbed) { return absorbed.operations.empty(); });
-  }
+  for (Instructions& list : lists) std::erase_if(list, is_unread);
 }
 
 Instructions fuse(Instructions list, const UseCounts& uses, const Abilities& abilities,
                   Fusion fusion) {
+  // Before, so that a reshape does not hold back what reads it, and after, for the kernels.
+  absorb_reshapes(list, uses);
   const Grouping grouping(list, uses, fusion);
   Instructions fused;
   KernelBuilder kernel(uses, abilities.kernel_arrays, fused);
@@ -231,6 +247,7 @@ Instructions fuse(Instructions list, const UseCounts& uses, const Abilities& abi
     for (const size_t member : group) kernel.add(std::move(list[member]));
     kernel.finish();
   }
+  absorb_reshapes(fused, uses);
   return fused;
 }
 

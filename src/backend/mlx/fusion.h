@@ -10,9 +10,8 @@ using Instructions = std::vector<Instruction>;
 /// How many times each slot is read, in the whole plan.
 using UseCounts = std::vector<int>;
 
-/// Drops the views that only longer views read, and lets a reduction or a gather give its result
-/// the shape that its one reader wants. The lists are in order of execution.
-void absorb_views(std::vector<Instructions>& lists, UseCounts& uses);
+/// Drops the views that only longer views read. The lists are in order of execution.
+void drop_unread_views(std::vector<Instructions>& lists, UseCounts& uses);
 
 /// Groups elementwise instructions into kernels, and orders the list so that these are few.
 ///

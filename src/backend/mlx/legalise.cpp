@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/mlx/offload.h"
+#include "backend/mlx/products.h"
 #include "graph/elementwise.h"
 #include "graph/primitives.h"
 #include "graph/traverse.h"
@@ -25,7 +26,10 @@ bool is_arithmetic(Combine combine) { return combine == Combine::Add || combine 
 class Legaliser {
  public:
   Legaliser(const Abilities& abilities, const Options& options)
-      : abilities_(abilities), elementwise_(abilities), offload_(options) {}
+      : abilities_(abilities),
+        fuses_(options.mlx.use_compile),
+        elementwise_(abilities),
+        offload_(options) {}
 
   Values run(const Values& results) {
     // `rewrite` may hand over a node that simplified to one already made legal. Doing so again is
@@ -65,7 +69,7 @@ class Legaliser {
         }
         return combine == Combine::Set || (is_arithmetic(combine) && !is_bool) ? x : Value();
       case Op::Cumulate: return is_arithmetic(combine) && !is_bool ? x : Value();
-      case Op::MatMul: return is_float(x.dtype()) ? x : Value();
+      case Op::MatMul: return is_float(x.dtype()) ? arrange_product(x, fuses_) : Value();
       case Op::Sort:
       case Op::ArgSort: return x;
       default: return role_of(x.op()) == Role::Library ? Value() : x;
@@ -104,6 +108,7 @@ class Legaliser {
   }
 
   const Abilities& abilities_;
+  bool fuses_;
   ElementwiseLegaliser elementwise_;
   Offloader offload_;
   ValueMap done_;

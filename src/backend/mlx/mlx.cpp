@@ -4,6 +4,7 @@
 #include "backend/mlx/loader.h"
 #include "backend/mlx/plan.h"
 #include "backend/mlx/precision.h"
+#include "backend/mlx/results.h"
 #include "support/text.h"
 
 namespace tenfold::backend::mlx {
@@ -34,6 +35,8 @@ Fusion choose_fusion(const Options& options, const Engine& engine, Device device
 }
 
 }  // namespace
+
+MlxResults::~MlxResults() = default;
 
 Executable compile(const ir::Graph& graph, const Options& options) {
   const Engine& engine = load_engine(options.mlx.installation);

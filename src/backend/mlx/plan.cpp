@@ -64,7 +64,7 @@ class ScopePlanner {
     for (const Node* result : std::span(scope_.results).subspan(first)) {
       block.results.push_back(use(result));
     }
-    absorb_views(mlx_phases_, context_.uses);
+    drop_unread_views(mlx_phases_, context_.uses);
     for (size_t round = 0; round < rounds_.size(); ++round) {
       auto& [fetch, steps] = rounds_[round];
       if (!fetch.slots.empty()) block.steps.push_back({std::move(fetch)});

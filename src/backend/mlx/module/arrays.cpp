@@ -125,6 +125,23 @@ mx::array borrowed(const ArrayView& source) {
   return x;
 }
 
+mx::array handed_over(mx::array x, DType dtype) {
+  x.wait();
+  if (!is_complex(dtype)) {
+    if (x.is_donatable() && x.flags().row_contiguous) return x;
+    return copied(HostView(x, dtype).view());
+  }
+  HostView parts(x, dtype);
+  const ArrayView source = parts.dense_view();
+  mx::array joined = blank(stored_shape(DType::Float32, source.shape), mx::complex64);
+  if (dtype == DType::Complex64) {
+    source.copy_to(joined.data<char>());
+  } else {
+    std::copy_n(static_cast<const double*>(source.data), x.size(), joined.data<float>());
+  }
+  return joined;
+}
+
 HostView::HostView(const mx::array& x, DType dtype)
     : data_(x.size() == 0 ? nullptr : const_cast<char*>(x.data<char>())),
       dtype_(dtype),

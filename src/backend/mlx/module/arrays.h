@@ -27,10 +27,12 @@ inline bool is_computed(const mx::array& x) { return x.status() != mx::array::St
 
 /// An array that counts as computed, for the host to fill.
 mx::array blank(const mx::Shape& shape, mx::Dtype dtype);
-/// For a dense source.
 mx::array copied(const ArrayView& source);
 /// For CPU streams alone. It shares a dense source's elements, which MLX will never overwrite.
 mx::array borrowed(const ArrayView& source);
+
+/// A computed array for a user to keep: dense, of the true type, and with memory that is its alone.
+mx::array handed_over(mx::array x, DType dtype);
 
 /// The elements of a computed array, as the host reads them.
 class HostView {

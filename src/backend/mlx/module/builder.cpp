@@ -135,7 +135,7 @@ Arrays Builder::results_of(const Instruction& instruction, Frame& frame) {
   if (instruction.kind == Kind::Kernel) {
     const Kernel& kernel =
         kernels_.try_emplace(&instruction, instruction, plan_, stream).first->second;
-    return kernel(std::move(inputs), shape);
+    return kernel(std::move(inputs), std::move(shapes));
   }
   if (is_elementwise(first.node->op)) return {elementwise_operation(*first.node, inputs, stream)};
   return {tensor_operation(*first.node, inputs, frame.extents(first.starts), shape, plan_.abilities,

@@ -148,10 +148,9 @@ Kernel::Kernel(const Instruction& instruction, const Plan& plan, mx::Stream stre
   if (stream.device != mx::Device::cpu) trailing_inputs_ = tape.literals();
 }
 
-Arrays Kernel::operator()(Arrays inputs, const mx::Shape& shape) const {
+Arrays Kernel::operator()(Arrays inputs, std::vector<mx::Shape> shapes) const {
   inputs.insert(inputs.end(), trailing_inputs_.begin(), trailing_inputs_.end());
-  return mx::array::make_arrays(std::vector(output_types_.size(), shape), output_types_, primitive_,
-                                inputs);
+  return mx::array::make_arrays(std::move(shapes), output_types_, primitive_, inputs);
 }
 
 std::string try_cpu_compiler() {

@@ -13,7 +13,7 @@ class Kernel {
   /// For an instruction of kind `Kernel`. It holds for any shapes of the same ranks.
   Kernel(const Instruction& instruction, const Plan& plan, mx::Stream stream);
 
-  Arrays operator()(Arrays inputs, const mx::Shape& shape) const;
+  Arrays operator()(Arrays inputs, std::vector<mx::Shape> shapes) const;
 
  private:
   std::shared_ptr<mx::Primitive> primitive_;

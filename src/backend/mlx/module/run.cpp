@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "backend/mlx/results.h"
 #include "mlx/ops.h"
 #include "support/interrupt.h"
 
@@ -97,9 +98,13 @@ class Run {
     }
     std::vector<Held> values = run(plan_.top);
     wait_for(values);
+    auto* const takes_arrays = dynamic_cast<MlxResults*>(&results);
     for (size_t i = 0; i < values.size(); ++i) {
       const DType dtype = plan_.dtype_of(plan_.top.results[i]);
-      if (dtype == DType::Object) {
+      if (void* array = takes_arrays ? takes_arrays->array_for(i) : nullptr) {
+        values[i].as_array();
+        *static_cast<mx::array*>(array) = handed_over(std::move(*values[i].array), dtype);
+      } else if (dtype == DType::Object) {
         *static_cast<Object*>(results.allocate(i, dtype, {})) = values[i].object;
       } else {
         const HostView held(values[i].as_array(), dtype);

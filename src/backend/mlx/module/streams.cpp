@@ -1,15 +1,41 @@
 #include "backend/mlx/module/streams.h"
 
+#include <atomic>
+#include <chrono>
 #include <mutex>
 #include <thread>
-#include <chrono>
-#include "mlx/scheduler.h"
 
+#include "mlx/scheduler.h"
 #include "mlx/transforms.h"
 #include "mlx/version.h"
 #include "support/text.h"
 
 namespace tenfold::backend::mlx {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <class Condition>
+void stay_awake_until(const Condition& holds, std::chrono::microseconds longest) {
+  using Clock = std::chrono::steady_clock;
+  const auto end = Clock::now() + longest;
+  while (!holds() && Clock::now() < end) std::this_thread::yield();
+}
+
+/// As `mx::eval`, with fewer sleeps, each of which costs more than a small primitive. A stream's
+/// thread sleeps whenever it catches up with the caller, so it is held back while the caller queues
+/// the work. Then the caller stays awake for the result. Longer work loses only these short waits.
+void evaluate_promptly(Arrays& arrays, mx::Stream cpu) {
+  const auto is_queued = std::make_shared<std::atomic<bool>>(false);
+  mx::scheduler::enqueue(
+      cpu, [is_queued] { stay_awake_until([&] { return is_queued->load(); }, 50us); });
+  mx::async_eval(arrays);
+  *is_queued = true;
+  stay_awake_until([&] { return arrays.back().is_available(); }, 300us);
+  for (mx::array& x : arrays) x.wait();
+}
+
+}  // namespace
 
 Streams& Streams::of_this_thread() {
   thread_local Streams streams;
@@ -29,25 +55,10 @@ void Streams::evaluate(Arrays arrays) {
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
 #endif
-    const int mode = std::getenv("TF_MODE") ? std::atoi(std::getenv("TF_MODE")) : 0;
-    using Clock = std::chrono::steady_clock;
-    if (mode == 0) {
+    if (streams_[static_cast<size_t>(Device::Gpu)]) {
       mx::eval(std::move(arrays));
     } else {
-      auto queued = std::make_shared<std::atomic<bool>>(false);
-      if (mode & 2) {
-        mx::scheduler::enqueue(on(Device::Cpu), [queued] {
-          const auto end = Clock::now() + std::chrono::microseconds(100);
-          while (!*queued && Clock::now() < end) std::this_thread::yield();
-        });
-      }
-      mx::async_eval(arrays);
-      *queued = true;
-      const auto end = Clock::now() + std::chrono::microseconds(mode & 1 ? 300 : 0);
-      for (mx::array& x : arrays) {
-        while (!x.is_available() && Clock::now() < end) std::this_thread::yield();
-        x.wait();
-      }
+      evaluate_promptly(arrays, on(Device::Cpu));
     }
   } catch (const std::exception& error) {
     // Work already queued may still be reading the caller's arrays.
