@@ -14,6 +14,7 @@ import scipy.signal
 import scipy.sparse
 import scipy.special
 from numpy.random import Generator
+from pytensor.tensor.fft import rfft
 
 from benchmarks.data import real
 
@@ -258,9 +259,7 @@ CASES = [
         scipy.signal.convolve2d,
         1_000,
     ),
-    Case(
-        "signal", "rfft", [signals], lambda x: pt.fft.rfft(x)[..., 0], lambda x: np.fft.rfft(x).real
-    ),
+    Case("signal", "rfft", [signals], lambda x: rfft(x)[..., 0], lambda x: np.fft.rfft(x).real),
     Case("sparse", "csr @ vector", [sparse, table], ps.dot, lambda a, x: a @ x),
     Case(
         "sparse", "csc @ vector", [sparse, table], lambda a, x: ps.dot(a.T, x), lambda a, x: a.T @ x

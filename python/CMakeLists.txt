@@ -10,7 +10,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_STRIP_TRAILING_WHITESPACE OUTPUT_VARIABLE nanobind_ROOT)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp random/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp random/*.cpp solvers/*.cpp)
 nanobind_add_module(_core STABLE_ABI NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 # NumPy's wheel carries its distributions as a static library.
 find_library(NUMPY_RANDOM_LIBRARY npyrandom REQUIRED NO_DEFAULT_PATH NO_CACHE
@@ -19,7 +19,7 @@ file(GLOB random_loops random/source.cpp random/*_distributions.cpp)
 set_source_files_properties(${random_loops} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
 target_link_libraries(_core PRIVATE tenfold_internal ${NUMPY_RANDOM_LIBRARY})
 target_include_directories(_core PRIVATE .)
-target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
+target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS} ${BOOST_INCLUDE_DIR})
 
 set(beside "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
 set_target_properties(_core PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${beside})

@@ -230,6 +230,20 @@ def draw_multivariate_normal(
     generator: Value, size: Sequence[_Operand] | None, mean: Value, covariance: Value, method: str
 ) -> list[Value]: ...
 
+# ---- solvers.cpp
+
+def solve_scalar(
+    method: str,
+    parameters: Sequence[Value],
+    values: Sequence[Value],
+    points: Value,
+    arguments: Sequence[Value],
+    xtol: float,
+    rtol: float,
+    max_steps: int,
+    /,
+) -> list[Value]: ...
+
 # ---- control.cpp
 
 def call_python(

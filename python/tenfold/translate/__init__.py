@@ -13,6 +13,7 @@ from tenfold.translate import (  # noqa: F401
     ordering,
     random,
     scalar,
+    scalar_solvers,
     signal,
     tensor,
 )
