@@ -146,20 +146,22 @@ PERIODIC = [
     ALL,
     mapped(spread(1, 1e7), lambda n: [np.round(n) * (np.pi / 2)]),
 ]
-POSITIVE = [linear(0, 3), linear(3, 20), spread(), near(1), near(2)]
+POSITIVE = [linear(0, 20), linear(0, 3), spread(), near(1), near(2)]
 NEGATIVE = [linear(-20, 0), spread(0, 1e6, -1), near(-3)]
 GAMMA_SHAPES = [
-    each(spread(1e-10, 2), spread(1e-10, 30)),
+    each(linear(0, 20), linear(0, 30)),
     each(linear(0, 3), linear(0, 5)),
-    each(linear(0, 60), linear(0, 100)),
+    each(linear(0, 120), linear(0, 200)),
+    each(spread(1e-10, 2), spread(1e-10, 30)),
     mapped(
         each(spread(30, 1e5), linear(-25, 25)),
         lambda a, z: [a, a * np.exp(z / np.sqrt(a + 300))],
     ),
 ]
 BETA_SHAPES = [
+    each(linear(0, 20), linear(0, 20), linear(0, 1)),
+    each(linear(0, 3), linear(0, 3), linear(0, 1)),
     each(spread(1e-6, 30), spread(1e-6, 30), linear(0, 1)),
-    each(linear(0, 4), linear(0, 4), linear(0, 1)),
     each(linear(0, 100), linear(0, 100), linear(0, 1)),
     mapped(
         each(spread(0.1, 1e4), spread(0.1, 1e4), linear(-8, 8)),
@@ -203,7 +205,7 @@ ELEMENTARY = [
 ]
 
 SPECIAL = [
-    Case("sigmoid", mp.sigmoid, lambda x: np.exp(special.log_expit(x)), GROWING),
+    Case("sigmoid", mp.sigmoid, special.expit, GROWING),
     Case("softplus", lambda x: mp.log1p(mp.exp(x)), special.softplus, GROWING),
     Case(
         "log1mexp",
@@ -227,7 +229,7 @@ SPECIAL = [
         "gamma",
         mp.gamma,
         special.gamma,
-        [linear(-10, 10), linear(-45, 36), linear(-190, 172), spread(0, 1, 0), near(-3)],
+        [linear(0, 10), linear(-45, 36), linear(-190, 172), spread(0, 1, 0), near(-3)],
     ),
     Case("lgamma", mp.loggamma, special.gammaln, POSITIVE, "x > 0"),
     Case("lgamma", lambda x: mp.loggamma(x).real, special.gammaln, NEGATIVE, "x < 0", floor=4),

@@ -2,11 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pytensor
+import pytensor.tensor as pt
 from mpmath import mp, mpf
+from pytensor.compile.mode import Mode
 
+import tenfold
 from scripts.math_cases import ELEMENTARY, Array, Case
+
+PYTENSOR_NAMES = {"lgamma": "gammaln", "trigamma": "tri_gamma"} | {
+    name: "arc" + name[1:] for name in ["asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"]
+}
+
+
+def compile_case(case: Case, dtype: str, backend: str = "cpu", **options: Any) -> Any:
+    """The function on vectors, with none of PyTensor's rewrites."""
+    arity = len(case.regions[0](np.random.default_rng(0), 1, np.finfo(dtype)))
+    inputs = [pt.vector(dtype=dtype) for _ in range(arity)]
+    operands = [inputs[0].astype("int16"), inputs[1]] if case.name == "polygamma" else inputs
+    output = getattr(pt.math, PYTENSOR_NAMES.get(case.name, case.name))(*operands)
+    mode = Mode(tenfold.mode(backend, **options).linker, optimizer=None)
+    return pytensor.function(inputs, output.astype(dtype), mode=mode)
 
 
 @dataclass(frozen=True)
