@@ -3,22 +3,26 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mpmath import mp, mpf
+from mpmath import mp, mpc, mpf
 
 from scripts.minimax import Approximation, Function, Problem, approximate, rounded
 
 mp.dps = 100
 
 HEADER = Path(__file__).parents[1] / "src/math/coefficients.h"
-PRECISIONS = {32: 24, 64: 53}
+PRECISIONS = [24, 53]
 
 # These ranges are repeated where the tables are used.
 HALF_LN2 = mp.ln2 / 2 * 1.001
 QUARTER_PI = mp.pi / 4 * 1.001
 STIRLING_FROM = 8
 BESSEL_SERIES_TO = 8
+HANKEL_FROM = 4.5
 ERFINV_TAIL_FROM = 2.5
 DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.46)
+
+Degrees = int | tuple[int, int]
+"""A polynomial's, or a numerator's and a denominator's."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,8 @@ class Table:
     name: str
     meaning: str
     problem: Problem
-    degrees: tuple[int, int] | tuple[tuple[int, int], tuple[int, int]]
-    """For float32 and float64: a polynomial's degree, or a numerator's and a denominator's."""
+    degrees: tuple[Degrees | None, Degrees]
+    """For float32, if it is computed as such, and for float64."""
 
 
 def odd_tail(function: Function, limit: mpf | float) -> Problem:
@@ -89,6 +93,39 @@ def bessel_tables(order: int) -> list[Table]:
             f"I{order}(x) = exp(x) P(1 / x) / sqrt(x)",
             Problem(scaled, (1 / 720, 1 / BESSEL_SERIES_TO)),
             (5, 22),
+        ),
+    ]
+
+
+def oscillating_tables(order: int) -> list[Table]:
+    root = mp.besseljzero(order, 1)
+
+    def quotient(z: mpf) -> mpf:
+        return mp.besselj(order, mp.sqrt(z)) / mp.sqrt(z) ** order / (z - root**2)
+
+    def hankel(w: mpf) -> mpc:
+        x = 1 / mp.sqrt(w)
+        return mp.hankel1(order, x) * mp.sqrt(x / 2) * mp.expj((2 * order + 1) * mp.pi / 4 - x)
+
+    far = (0, HANKEL_FROM**-2)
+    return [
+        Table(
+            f"J{order}Series",
+            f"J{order}(x) = x^{order} (x^2 - root^2) P(x^2)",
+            Problem(quotient, (0, HANKEL_FROM**2)),
+            (None, 11),
+        ),
+        Table(
+            f"J{order}InPhase",
+            f"P(x) / sqrt(pi) = R(1 / x^2), for P of DLMF 10.17.3 at order {order}",
+            Problem(lambda w: hankel(w).real, far),
+            (None, (6, 6)),
+        ),
+        Table(
+            f"J{order}OutOfPhase",
+            "Likewise Q(x) / sqrt(pi) = R(1 / x^2) / x",
+            Problem(lambda w: hankel(w).imag / mp.sqrt(w), far, mp.sqrt),
+            (None, (6, 6)),
         ),
     ]
 
@@ -223,6 +260,8 @@ SPECIAL = [
     ),
     *bessel_tables(0),
     *bessel_tables(1),
+    *oscillating_tables(0),
+    *oscillating_tables(1),
 ]
 
 CONSTANTS = {
@@ -233,6 +272,8 @@ CONSTANTS = {
     "HalfPi": mp.pi / 2,
     "Twelfth": 1 / mpf(12),
     "DigammaRoot": DIGAMMA_ROOT,
+    "J0Root": mp.besseljzero(0, 1),
+    "J1Root": mp.besseljzero(1, 1),
 }
 
 
@@ -267,28 +308,32 @@ def array(name: str, numbers: list[mpf]) -> str:
     return "\n".join([f"inline constexpr double k{name}[] = {{", *lines, "};"])
 
 
-def by_precision(name: str, single: list[mpf], double: list[mpf]) -> list[str]:
-    both = f"inline constexpr Coefficients k{name}{{k{name}F32, k{name}F64}};"
-    return [array(f"{name}F32", single), array(f"{name}F64", double), both]
+def by_precision(name: str, *numbers: list[mpf]) -> list[str]:
+    """From those for float32, which may be left out, and those for float64."""
+    names = [f"{name}F32", f"{name}F64"][-len(numbers) :]
+    single = f"k{name}F32" if len(numbers) == 2 else "{}"
+    both = f"inline constexpr Coefficients k{name}{{{single}, k{name}F64}};"
+    return [*map(array, names, numbers), both]
 
 
 def fit(table: Table) -> list[Approximation]:
     return [
         approximate(table.problem, (degrees, 0) if isinstance(degrees, int) else degrees, bits)
-        for degrees, bits in zip(table.degrees, PRECISIONS.values())
+        for degrees, bits in zip(table.degrees, PRECISIONS, strict=True)
+        if degrees
     ]
 
 
 def table_lines(table: Table) -> list[str]:
-    name, (single, double) = table.name, fit(table)
-    errors = [f"2^{float(mp.log(each.error, 2)):.1f}" for each in (single, double)]
-    lines = [f"// {table.meaning}.", f"// The fit is within {errors[0]} and {errors[1]}."]
-    if len(double.denominator) == 1:
-        return lines + by_precision(name, single.numerator, double.numerator)
+    name, fits = table.name, fit(table)
+    errors = " and ".join(f"2^{float(mp.log(each.error, 2)):.1f}" for each in fits)
+    lines = [f"// {table.meaning}.", f"// The fit is within {errors}."]
+    if isinstance(table.degrees[1], int):
+        return lines + by_precision(name, *(each.numerator for each in fits))
     return [
         *lines,
-        *by_precision(f"{name}P", single.numerator, double.numerator),
-        *by_precision(f"{name}Q", single.denominator, double.denominator),
+        *by_precision(f"{name}P", *(each.numerator for each in fits)),
+        *by_precision(f"{name}Q", *(each.denominator for each in fits)),
         f"inline constexpr Rational k{name}{{k{name}P, k{name}Q}};",
     ]
 
@@ -297,6 +342,7 @@ def constant_blocks() -> list[list[str]]:
     with mp.workprec(1600):
         digits = [mp.floor(mp.ldexp(2 / mp.pi, 48 * (k + 1))) % 2**48 for k in range(32)]
     temme = temme_polynomials([15, 13, 11, 9, 7, 5, 3])
+    nodes, weights = (list(each)[32:] for each in mp.gauss_quadrature(64, "legendre"))
     rows = ", ".join(f"kTemme{k}" for k in range(len(temme)))
     return [
         [
@@ -310,6 +356,15 @@ def constant_blocks() -> list[list[str]]:
             *by_precision(
                 "HalfPiParts", split(mp.pi / 2, [24, 14, 24]), split(mp.pi / 2, [53, 33, 53])
             ),
+        ],
+        [
+            "// The positive half of Gauss and Legendre's rule of 64 points.",
+            array("SquaredNodes", [x * x for x in nodes]),
+            array("Weights", weights),
+        ],
+        [
+            "// B(2k) / (2k)!, from k = 1.",
+            array("Bernoulli", [mp.bernoulli(2 * k) / mp.factorial(2 * k) for k in range(1, 11)]),
         ],
         ["// The digits of 2 / pi in base 2^48.", array("TwoOverPiDigits", digits)],
         [

@@ -99,13 +99,22 @@ def positive_series(*upper: mpf, lower: mpf, x: mpf) -> mpf:
     return mp.hyper([*upper, 1], [lower], x, maxterms=10**7, maxprec=10**4, force_series=True)
 
 
+def complement(compute: Callable[[], mpf]) -> mpf:
+    """1 less a probability, with as many more digits as that takes."""
+    for digits in 10, 100, 330:
+        with mp.extradps(digits):
+            value = 1 - compute()
+        if value > mpf(10) ** -digits:
+            break
+    return value
+
+
 def gammainc(a: mpf, x: mpf) -> mpf:
     return x**a * mp.exp(-x) / mp.gamma(a + 1) * positive_series(lower=a + 1, x=x)
 
 
 def gammaincc(a: mpf, x: mpf) -> mpf:
-    with mp.extradps(330):
-        return 1 - gammainc(a, x)
+    return complement(lambda: gammainc(a, x))
 
 
 def beta_tail(a: mpf, b: mpf, x: mpf) -> mpf:
@@ -115,8 +124,7 @@ def beta_tail(a: mpf, b: mpf, x: mpf) -> mpf:
 def betainc(a: mpf, b: mpf, x: mpf) -> mpf:
     if x < max(0.9, a / (a + b)) and x * (a + b) < a + 50 + 5 * mp.sqrt(a) and x < 0.999:
         return beta_tail(a, b, x)
-    with mp.extradps(330):
-        return 1 - beta_tail(b, a, 1 - x)
+    return complement(lambda: beta_tail(b, a, 1 - x))
 
 
 def inverse(function: Callable[..., mpf], guess: Callable[..., float]) -> Callable[..., mpf]:
@@ -132,7 +140,10 @@ def inverse(function: Callable[..., mpf], guess: Callable[..., float]) -> Callab
 
 
 def owens_t(h: mpf, a: mpf) -> mpf:
-    integral = mp.quad(lambda t: mp.exp(-((h * t) ** 2) / 2) / (1 + t * t), [0, a / 4, a])
+    integral = mp.quad(
+        lambda t: mp.exp(-((h * t) ** 2) / 2) / (1 + t * t),
+        mp.linspace(0, mp.sign(a) * min(abs(a), 14 / abs(h)), 5),
+    )
     return mp.exp(-h * h / 2) * integral / (2 * mp.pi)
 
 
@@ -249,12 +260,25 @@ RARE = [
     Case("jv", mp.besselj, special.jv, BESSEL, floor=0.01, cost=8),
     Case("ive", lambda v, x: mp.besseli(v, x) * mp.exp(-x), special.ive, BESSEL, cost=8),
     Case("kve", lambda v, x: mp.besselk(v, x) * mp.exp(x), special.kve, BESSEL, cost=20),
-    Case("owens_t", owens_t, special.owens_t, [each(linear(-6, 6), linear(-4, 4))], cost=20),
+    Case(
+        "owens_t",
+        owens_t,
+        special.owens_t,
+        [each(linear(-6, 6), linear(-4, 4)), each(linear(0, 38), spread(1e-3, 1e3))],
+        cost=20,
+    ),
     Case(
         "polygamma",
         mp.psi,
         special.polygamma,
-        [mapped(each(linear(2, 12), spread(0.01, 1e4)), lambda n, x: [np.round(n), x])],
+        [
+            mapped(each(n, x), lambda n, x: [np.round(n), x])
+            for n, x in [
+                (linear(1, 4), linear(0, 20)),
+                (spread(1, 100), spread(0.01, 1e4)),
+                (linear(1, 6), linear(-9, 0)),
+            ]
+        ],
         cost=8,
     ),
     Case(

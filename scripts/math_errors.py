@@ -51,9 +51,9 @@ class Sample:
         return np.where(np.isnan(results), np.inf, errors)
 
     def peer_error(self) -> float:
-        """The largest, leaving out where the peer gives up, as by underflowing early."""
+        """The largest, leaving out where the peer is 1% off or more, as by underflowing early."""
         errors = self.errors(self.case.peer)
-        return float(errors[errors < 2**16].max())
+        return float(errors[errors < 0.01 / np.finfo(self.arguments[0].dtype).eps].max())
 
     def allowed_error(self) -> float:
         return 2 if self.case in ELEMENTARY else max(8, 4 * self.peer_error())

@@ -53,7 +53,9 @@ def main() -> None:
         cells = [case.label]
         for dtype in DTYPES:
             is_speed = options.table == "speed"
-            cells += speed_cells(case, dtype) if is_speed else error_cells(case, dtype, options.points)
+            cells += (
+                speed_cells(case, dtype) if is_speed else error_cells(case, dtype, options.points)
+            )
         print("| " + " | ".join(cells) + " |", flush=True)
 
 

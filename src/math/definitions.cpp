@@ -26,8 +26,16 @@ Value on_host(Op op, ForeignFunction::Pointer function, const Values& operands) 
 }
 
 DType working_dtype(Op op, DType dtype) {
-  if (op == Op::GammaInc || op == Op::GammaIncC || op == Op::BetaInc) return DType::Float64;
-  return dtype == DType::Float16 ? DType::Float32 : dtype;
+  switch (op) {
+    case Op::GammaInc:
+    case Op::GammaIncC:
+    case Op::BetaInc:
+    case Op::BesselJ0:
+    case Op::BesselJ1:
+    case Op::OwensT:
+    case Op::Polygamma: return DType::Float64;
+    default: return dtype == DType::Float16 ? DType::Float32 : dtype;
+  }
 }
 
 Value define(Op op, const Values& v) {
@@ -83,10 +91,10 @@ Value define(Op op, const Values& v) {
     case Op::GammaInc: return define_gammainc(x, v[1]);
     case Op::GammaIncC: return define_gammaincc(x, v[1]);
     case Op::BetaInc: return define_betainc(x, v[1], v[2]);
-    case Op::BesselJ0: return apply(Op::BesselJ, like(x, 0), x);
-    case Op::BesselJ1: return apply(Op::BesselJ, like(x, 1), x);
-    case Op::OwensT: return on_host(op, rare::owens_t, v);
-    case Op::Polygamma: return on_host(op, rare::polygamma, v);
+    case Op::BesselJ0: return define_j0(x);
+    case Op::BesselJ1: return define_j1(x);
+    case Op::OwensT: return define_owens_t(x, v[1]);
+    case Op::Polygamma: return define_polygamma(x, v[1]);
     case Op::GammaIncInv: return on_host(op, rare::gammaincinv, v);
     case Op::GammaIncCInv: return on_host(op, rare::gammainccinv, v);
     case Op::BetaIncInv: return on_host(op, rare::betaincinv, v);

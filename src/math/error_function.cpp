@@ -13,13 +13,6 @@ double erfcx_limit(const Value& x) { return by_precision(x, 0x1p13, 0x1p27); }
 
 Value clamped_size(const Value& x) { return min(abs(x), erfcx_limit(x)); }
 
-/// `factor * exp(sign x^2)`, making up for the rounding of the square.
-Value times_exp_of_square(const Value& factor, double sign, const Value& x) {
-  const Value signed_x = sign < 0 ? -x : x;
-  const Wide exponent = exact_product(signed_x, x);
-  return exp(exponent.high) * fma(factor, exponent.low, factor);
-}
-
 /// The x above 27 for which erfc(x) = exp(-depth), by iterating x^2 = depth + log(erfcx(x)). Each
 /// step gains more than 10 bits.
 Value far_erfcinv(const Value& is_far, const Value& usual, const Value& depth) {
@@ -56,14 +49,16 @@ Value define_erf(const Value& x) {
 /// exp(-x^2) erfcx(|x|), with one rational function for the whole half line.
 Value define_erfc(const Value& x) {
   const Value size = clamped_size(x);
-  const Value tail = times_exp_of_square(rational(size, kErfcx), -1, size);
+  const Value tail = times_exp(rational(size, kErfcx), exact_product(-size, size));
   return select(x < 0, 2 - tail, tail);
 }
 
 Value define_erfcx(const Value& x) {
   const Value size = clamped_size(x), near = rational(size, kErfcx);
   const Value far = std::numbers::inv_sqrtpi / x;
-  const Value reflected = times_exp_of_square(like(x, 2), 1, min(size, 27)) - near;
+  // exp(27^2) is infinite in both precisions.
+  const Value limited = min(size, 27);
+  const Value reflected = times_exp(like(x, 2), exact_product(limited, limited)) - near;
   return select(x < 0, reflected, select(x > erfcx_limit(x), far, near));
 }
 

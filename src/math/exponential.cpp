@@ -45,9 +45,10 @@ Value hyperbolic(const Value& x, double sign) {
   const Value cosh_rest = square * polynomial(square, kCosh);
   const Value sinh_rest = fma(square * r, polynomial(square, kSinh), split.r_low());
   const Value mirror = scale(like(x, sign), split.n * -2);
-  const Value of_cosh = 1 + mirror, of_sinh = 1 - mirror;
-  const Value rest = fma(of_cosh, cosh_rest, of_sinh * sinh_rest);
-  return scale(fma(of_sinh, split.r_high, of_cosh) + rest, split.n - 1);
+  const Wide of_cosh = ordered_sum(1, mirror);
+  const Value of_sinh = 1 - mirror;
+  const Value rest = fma(of_cosh.high, cosh_rest, fma(of_sinh, sinh_rest, of_cosh.low));
+  return scale(fma(of_sinh, split.r_high, of_cosh.high) + rest, split.n - 1);
 }
 
 }  // namespace

@@ -28,12 +28,20 @@ Value continued_fraction(const Value& active, const Value& first, const Values& 
   // Far more than any caller needs.
   constexpr double kMostTerms = 1e6;
   const auto step = [&](const Values& state, const Values& fixed) {
-    const Value &k = state[0], &last_ratio = state[1];
-    const auto [numerator, denominator] = terms(k, fixed);
-    const Value coupling = numerator * last_ratio, ratio = 1 / (denominator + coupling);
-    const Value change = -coupling * ratio * state[2], sum = state[3] + change;
+    Value ratio = state[1], change = state[2], changes = like(ratio, -0.0);
+    // The denominators of two convergents in a row. Their recurrence waits on no division.
+    Value before = ratio, current = like(ratio, 1);
+    for (int i = 0; i < kTermsPerStep; ++i) {
+      const auto [numerator, denominator] = terms(i == 0 ? state[0] : state[0] + i, fixed);
+      const Value coupling = numerator * ratio;
+      before = std::exchange(current, fma(denominator, current, numerator * before));
+      ratio = before / current;
+      change = -coupling * ratio * change;
+      changes = change + changes;
+    }
+    const Value k = state[0] + kTermsPerStep, sum = state[3] + changes;
     const Value goes_on = (abs(change) > abs(sum) * kNegligible) & (k < kMostTerms);
-    return Values{k + 1, ratio, change, sum, goes_on};
+    return Values{k, ratio, change, sum, goes_on};
   };
   const Value start = 1 / first;
   return iterate(active, {like(first, 1), start, start, start}, invariants, step)[3];

@@ -8,6 +8,9 @@ namespace tenfold::math {
 /// A term this much smaller than its sum ends a loop. Those after it may fall off slowly.
 constexpr double kNegligible = 0x1p-56;
 
+/// A step of a loop cannot start until the last has decided to go on, so each takes several terms.
+constexpr int kTermsPerStep = 4;
+
 /// `x^a e^-x / gamma(1 + a)`, as `exp(-deviance) / scale`. Each factor of it alone would overflow.
 struct PoissonTerm {
   PoissonTerm(const Value& a, const Wide& x);

@@ -1,6 +1,6 @@
 // The regularised incomplete beta function: DiDonato and Morris's continued fraction for the tail
 // on the side of the mean where x is. Rare paths take over where its complement would cancel, and
-// near the mean of huge parameters, where it would need more than about 10,000 steps.
+// near the mean of huge parameters, where it would need more than about 10,000 terms.
 #include <numbers>
 
 #include "math/coefficients.h"
@@ -21,7 +21,7 @@ Value beta_fraction(const Value& active, const Value& a, const Value& b, const V
     const Value coupling = k * ((b - k) * x) * reciprocal;
     // The first numerator lacks its factor a, as the first denominator does.
     const Value growth = select(eq(k, 1), 1, before) * reciprocal;
-    return FractionTerms{coupling * growth * ((before + b) * x),
+    return FractionTerms{coupling * (growth * ((before + b) * x)),
                          fma((a + k) / (before + k + 2), fma(k, 2 - x, lead), k + coupling)};
   };
   const Value lead = shortfall + 1;

@@ -1,6 +1,6 @@
 // The regularised incomplete gamma functions P and Q: a series below the mean, Legendre's continued
 // fraction above it, and Temme's expansion near the mean of a large a. No lane takes more than
-// about 120 steps.
+// about 120 terms.
 #include <numbers>
 
 #include "math/coefficients.h"
@@ -15,11 +15,16 @@ using namespace ir;
 /// The sum over k of x^k / ((a + 1) ... (a + k)).
 Value rising_series(const Value& active, const Value& a, const Value& x) {
   const auto step = [](const Values& state, const Values& v) {
-    const Value term = state[1] * (v[1] / (v[0] + state[0])), sum = state[2] + term;
-    return Values{state[0] + 1, term, sum, term > sum * kNegligible};
+    Value term = state[1], terms = like(term, -0.0);
+    for (int i = 1; i <= kTermsPerStep; ++i) {
+      term = term * (v[1] / (v[0] + (state[0] + i)));
+      terms = term + terms;
+    }
+    const Value sum = state[2] + terms;
+    return Values{state[0] + kTermsPerStep, term, sum, term > sum * kNegligible};
   };
   const Value one = like(x, 1);
-  return iterate(active, {one, one, one}, {a, x}, step)[2];
+  return iterate(active, {like(x, 0), one, one}, {a, x}, step)[2];
 }
 
 Value legendre_fraction(const Value& active, const Value& a, const Value& x) {

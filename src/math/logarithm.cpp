@@ -42,11 +42,13 @@ Value log_of_one_plus(const Value& x, const Value& extra = {}) {
   return fma(split.e, kLn2.high, split.f + rest);
 }
 
-/// log(1 + x + rest), where `rest` is x at infinity and is not used from where it may overflow.
-Value log_of_nearly_double(const Value& x, const Value& rest) {
+/// log(1 + x + rest), for a rest that approaches x, and so is not needed where x is huge. Its low
+/// part may be null.
+Value log_of_nearly_double(const Value& x, const Wide& rest) {
   const Value is_huge = x > 0x1p60;
-  const Wide sum = exact_sum(x, select(is_huge, 0, rest));
-  const Value logarithm = log_of_one_plus(sum.high, sum.low);
+  const Wide sum = exact_sum(x, rest.high);
+  const Value extra = rest.low ? sum.low + rest.low : sum.low;
+  const Value logarithm = log_of_one_plus(select(is_huge, x, sum.high), select(is_huge, 0, extra));
   return select(is_huge, logarithm + kLn2.high, logarithm);
 }
 
@@ -73,12 +75,14 @@ Value define_log1p(const Value& x) { return copysign(log_of_one_plus(x), x); }
 
 Value define_asinh(const Value& x) {
   const Value size = abs(x);
-  return copysign(log_of_nearly_double(size, size * size / (1 + sqrt(fma(size, size, 1)))), x);
+  return copysign(log_of_nearly_double(size, {size * size / (1 + sqrt(fma(size, size, 1)))}), x);
 }
 
 Value define_acosh(const Value& x) {
   const Value excess = select(x < 1, kNan, x - 1);
-  return log_of_nearly_double(excess, sqrt(fma(excess, excess, excess + excess)));
+  const Value square = fma(excess, excess, excess + excess), root = sqrt(square);
+  const Value lost = fma(-root, root, square) / max(root + root, Format(x).epsilon);
+  return log_of_nearly_double(excess, {root, lost});
 }
 
 Value define_atanh(const Value& x) {

@@ -42,9 +42,17 @@ Value define_gammainc(const Value& a, const Value& x);
 Value define_gammaincc(const Value& a, const Value& x);
 Value define_betainc(const Value& a, const Value& b, const Value& x);
 
+// ---- polygamma.cpp and owens_t.cpp, for float64 alone
+
+Value define_polygamma(const Value& n, const Value& x);
+Value define_owens_t(const Value& h, const Value& a);
+
 // ---- bessel.cpp
 
 Value define_i0(const Value& x);
 Value define_i1(const Value& x);
+/// These two are for float64 alone.
+Value define_j0(const Value& x);
+Value define_j1(const Value& x);
 
 }  // namespace tenfold::math

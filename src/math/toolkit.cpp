@@ -17,7 +17,7 @@ Format::Format(const Value& x)
 Value polynomial(const Value& x, std::span<const double> coefficients) {
   // One long chain would leave the multipliers idle. The last terms stay in a single chain, since
   // they decide the rounding error.
-  constexpr size_t kLongestChain = 9, kLastTerms = 2;
+  constexpr size_t kLongestChain = 7, kLastTerms = 2;
   const auto horner = [&](const Value& argument, size_t first, size_t stride) {
     size_t i = first + (coefficients.size() - 1 - first) / stride * stride;
     Value sum = like(x, coefficients[i]);

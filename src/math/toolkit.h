@@ -106,6 +106,11 @@ Wide sum_of(const Wide& a, const Wide& b);
 Wide product_of(const Value& a, const Wide& b);
 Wide quotient_of(const Wide& a, const Wide& b);
 
+/// `factor * exp(exponent)`, for a finite exponent.
+inline Value times_exp(const Value& factor, const Wide& exponent) {
+  return exp(exponent.high) * fma(factor, exponent.low, factor);
+}
+
 /// A constant to 106 bits.
 struct Precise {
   double high, low;

@@ -85,7 +85,9 @@ struct Reduction {
 /// `right_angles * pi / 2 + head + rest`.
 Value add_right_angles(const Value& right_angles, const Value& head, const Value& rest) {
   const Wide half_pi = kHalfPi.like(head);
-  return fma(right_angles, half_pi.high, head) + fma(right_angles, half_pi.low, rest);
+  const Value sum = fma(right_angles, half_pi.high, head);
+  const Value lost = fma(right_angles, half_pi.high, -sum) + head;
+  return sum + (lost + fma(right_angles, half_pi.low, rest));
 }
 
 /// asin(|x|) up to 1/2, and above that asin(sqrt((1 - |x|) / 2)), which is acos(|x|) / 2.

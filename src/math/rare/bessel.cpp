@@ -70,6 +70,7 @@ double bessel_j(const double* order_x) {
   // Boost recurs once for each unit of the order, and counts in an int.
   constexpr double kHighestOrder = 1e8;
   const double order = order_x[0], x = order_x[1];
+  if (std::isinf(order) && std::isfinite(x)) return 0;
   if (!(std::abs(order) <= kHighestOrder) || !std::isfinite(x)) return kNan;
   if (x == 0 && order < 0 && !is_whole(order)) return kInfinity;
   return reflection(order, x) *

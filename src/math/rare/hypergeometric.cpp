@@ -11,7 +11,7 @@
 namespace tenfold::math::rare {
 namespace {
 
-using Real = long double;
+using Real = double;
 
 constexpr Real kNan = std::numeric_limits<Real>::quiet_NaN();
 constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
@@ -78,11 +78,16 @@ Sum taylor_step(const Parameters& p, Position at, Real value, Real derivative, R
 }
 
 Real continued(const Parameters& p, Position goal) {
-  // Each step feeds rounding into the solution z^(1 - c), which outgrows ours where c is negative.
-  // So the series goes as far as it can.
-  Real step = std::min<Real>(goal.z, p.c < 0 ? 0.9375 : 0.5);
+  Real step = std::min<Real>(goal.z, p.c < 0 ? 0.9375 : 0.75);
   Sum sum = series(p, step);
-  while (sum.largest > kMostCancellation && !sum.is_precise()) sum = series(p, step /= 2);
+  // An earlier start cancels less, but its rounding error then grows as the solution z^(1 - c).
+  const Real growth = std::exp2(std::max<Real>(1 - p.c, 0) / 2);
+  while (std::isfinite(sum.largest) && !sum.is_precise()) {
+    const Sum earlier = series(p, step * M_SQRT1_2);
+    if (p.c < 0 && earlier.largest * growth > sum.largest) break;
+    sum = earlier;
+    step *= M_SQRT1_2;
+  }
   if (step == goal.z) return sum.value;
   Position at{step, 1 - step};
   for (int steps = 0; steps < kMostSteps && std::isfinite(sum.value); ++steps) {

@@ -6,8 +6,6 @@
 
 namespace tenfold::math::rare {
 
-double owens_t(const double* h_a);
-double polygamma(const double* n_x);
 double gammaincinv(const double* a_p);
 double gammainccinv(const double* a_q);
 double betaincinv(const double* a_b_p);
