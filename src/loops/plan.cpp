@@ -147,7 +147,7 @@ class Planner {
         if (!storage->order.empty() || storage->row != kNone) return std::nullopt;
         return Place{storage, start + offset};
       }
-      if (x.op() == Op::Constant) return Place{context_.constant_storage(*x.node(), {}), offset};
+      if (x.op() == Op::Constant) return Place{context_.constant_storage(*x.node()), offset};
       if (facts && is_true_reshape(*x.node())) {
         wait(ready, facts->stored);
         const Place place = plan_.tasks[facts->stored].place;

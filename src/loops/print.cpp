@@ -99,6 +99,7 @@ class Printer {
     line("kernel ({}){}", axes,
          kernel.chunks == Count{1} ? "" : text(" in {} chunks", show(kernel.chunks)));
     print(kernel.exprs);
+    if (!kernel.runs.empty()) line("  {} in runs", show(kernel.runs));
     for (const Sink& sink : kernel.sinks) {
       line("  {} {}{} %{}{}", show(sink.address), sink.fresh ? "= total " : "",
            name_of(sink.combine), sink.value, sink.is_indexed ? " scattered" : "");

@@ -147,6 +147,8 @@ struct Kernel {
   std::vector<Sink> sinks;
   /// If not 1, the outermost axis is split into this many chunks, which may run at once.
   Count chunks{1};
+  /// The indices that are likely to come in runs of equal values along the vector axis.
+  std::vector<ExprId> runs;
 
   /// The expression of an axis, if anything uses it.
   ExprId axis_expr(int axis) const;

@@ -20,6 +20,9 @@ struct Storage {
   /// The axes from outermost to innermost. Empty for row-major.
   ir::Axes order;
 
+  /// If not 0, the distance between runs along the innermost axis, which is more than its extent.
+  int64_t pitch = 0;
+
   bool must_be_row_major = false;
   /// It cannot be a row of a stack.
   bool must_start_buffer = false;
@@ -65,15 +68,16 @@ struct Context : Shared {
   /// Products that only a reduction uses, which may fuse them into its sum.
   std::unordered_set<const ir::Node*> fused_products;
   std::deque<Storage> storages;
-  std::map<std::pair<const ir::Node*, ir::Axes>, Storage*> constants;
+  std::map<std::tuple<const ir::Node*, ir::Axes, bool>, Storage*> constants;
   /// Keeps the nodes that lowering makes, since the maps above go by address.
   ir::Values retained;
 
   Storage* new_storage(ir::Type type) { return &storages.emplace_back(Storage{std::move(type)}); }
   /// A row-major storage with a new buffer.
   Storage* new_temporary(const ir::Type& type);
-  /// A constant's elements in the given order of axes, which are rearranged once if need be.
-  Storage* constant_storage(const ir::Node& constant, const ir::Axes& order);
+  /// A constant's elements in the given order of axes, which are rearranged once if need be. With
+  /// `pads`, each run along the innermost axis is laid out to be read as a stream of its own.
+  Storage* constant_storage(const ir::Node& constant, ir::Axes order = {}, bool pads = false);
 };
 
 }  // namespace tenfold::loops

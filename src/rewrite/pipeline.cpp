@@ -1,6 +1,7 @@
 #include "rewrite/pipeline.h"
 
 #include "rewrite/algebra.h"
+#include "rewrite/constants.h"
 #include "rewrite/prune.h"
 #include "rewrite/reciprocal.h"
 
@@ -12,7 +13,7 @@ ir::Graph optimise(const ir::Graph& graph, const Folder& folder) {
   results = fold_constants(results, folder);
   results = multiply_by_reciprocals(apply_algebra(results));
   results = fold_constants(results, folder);
-  return {graph.parameters, prune_unused_results(results)};
+  return {graph.parameters, compact_constants(prune_unused_results(results))};
 }
 
 }  // namespace tenfold::rewriting

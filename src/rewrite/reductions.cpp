@@ -25,9 +25,8 @@ class Reduction {
       case Op::Reduce: return x_->attributes.combine == combine_ ? merged() : Value();
       case Op::Broadcast: return has_elements ? past_broadcast() : Value();
       case Op::Select: return has_elements && is_invariant(x_.input(0)) ? past_select() : Value();
-      default:
-        return has_elements && combine_ == Combine::Add && is_float(x_.dtype()) ? past_arithmetic()
-                                                                                : Value();
+      case Op::Neg: return combine_ == Combine::Add && has_elements ? -of(x_.input(0)) : Value();
+      default: return {};
     }
   }
 
@@ -101,10 +100,7 @@ class Reduction {
     return broadcast(select(x_.input(0), of(x_.input(1)), of(x_.input(2))), whole_.shape());
   }
 
-  Value past_arithmetic() const {
-    if (x_.op() == Op::Neg) return -of(x_.input(0));
-    return {};
-  }
+  
 
   const Value &whole_, &x_;
   const Axes& axes_;

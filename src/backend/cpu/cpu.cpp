@@ -6,6 +6,7 @@
 #include "backend/code_cache.h"
 #include "backend/cpu/frame.h"
 #include "backend/cpu/jit.h"
+#include "backend/cpu/runs.h"
 #include "backend/cpu/split.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
@@ -15,6 +16,7 @@ namespace {
 
 loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
   loops::Program program = loops::lower(graph, machine.target());
+  find_runs(program);
   split_kernels(program);
   return program;
 }

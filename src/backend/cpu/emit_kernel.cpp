@@ -187,10 +187,35 @@ class KernelEmitter {
         return put(base, b_.CreateExtractElement(value, width_ - 1));
       return put(base, width_ == 1 ? value : ops_.across_lanes(op_of(sink.combine), dtype, value));
     }
-    llvm::AllocaInst* spill = nullptr;
-    for (int lane = 0; lane < width_; ++lane) {
-      put(values_.pointer_in_lane(base, address, lane), values_.lane_of(value, dtype, lane, spill));
+    const auto by_lane = [&] {
+      llvm::AllocaInst* spill = nullptr;
+      for (int lane = 0; lane < width_; ++lane) {
+        put(values_.pointer_in_lane(base, address, lane), values_.lane_of(value, dtype, lane, spill));
+      }
+    };
+    const KernelValues::Runs* runs = overwrites ? nullptr : values_.runs_of(address);
+    if (!runs) return by_lane();
+    const auto by_run = [&] {
+      Value* totals = totals_of_runs(sink, value, runs->is_first);
+      for (const int run : {0, 1}) put(values_.pointer_in_run(base, address, run), b_.CreateExtractElement(totals, run));
+    };
+    f_.emit_if(runs->holds, by_run, by_lane);
+  }
+
+  /// Two lanes: the total of the lanes in `is_first`, and that of the others.
+  Value* totals_of_runs(const Sink& sink, Value* value, Value* is_first) {
+    const DType dtype = values_.dtype_of(sink.address);
+    Value* identity = ops_.constant(ir::Scalar::identity(sink.combine, dtype), width_);
+    Value* first = b_.CreateSelect(is_first, value, identity);
+    Value* last = b_.CreateSelect(is_first, identity, value);
+    llvm::SmallVector<int> even, odd;
+    for (int lane = 0; lane < width_; lane += 2) {
+      even.append({lane, width_ + lane});
+      odd.append({lane + 1, width_ + lane + 1});
     }
+    const Op op = op_of(sink.combine);
+    Value* pairs = ops_.apply(op, dtype, {b_.CreateShuffleVector(first, last, even), b_.CreateShuffleVector(first, last, odd)});
+    return ops_.fold_halves(op, dtype, pairs, 2);
   }
 
   FunctionEmitter& f_;

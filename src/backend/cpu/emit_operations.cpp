@@ -209,15 +209,20 @@ Value* Operations::float_to_integer(Value* x, DType to) {
   return b_.CreateTrunc(result, type_of(to, width));
 }
 
+Value* Operations::fold_halves(Op op, DType dtype, Value* x, int width) {
+  for (int half = width_of(x) / 2; half >= width; half /= 2) {
+    x = apply(op, dtype, {lanes_of(b_, x, 0, half), lanes_of(b_, x, half, half)});
+  }
+  return x;
+}
+
 Value* Operations::across_lanes(Op op, DType dtype, Value* x) {
   if (width_of(x) == 1) return x;
   if (dtype == DType::Bool && op != Op::Xor) {
     return op == Op::And || op == Op::Mul || op == Op::Min ? b_.CreateAndReduce(x)
                                                            : b_.CreateOrReduce(x);
   }
-  for (int half = width_of(x) / 2; half > 1; half /= 2) {
-    x = apply(op, dtype, {lanes_of(b_, x, 0, half), lanes_of(b_, x, half, half)});
-  }
+  x = fold_halves(op, dtype, x, 2);
   return apply(op, dtype, {b_.CreateExtractElement(x, uint64_t{0}), b_.CreateExtractElement(x, 1)});
 }
 

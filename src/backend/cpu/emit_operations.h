@@ -46,6 +46,8 @@ class Operations {
   /// A basic operation other than a cast, on operands of `dtype`.
   llvm::Value* apply(ir::Op op, DType dtype, const Registers& operands);
   llvm::Value* cast(llvm::Value* x, DType from, DType to);
+  /// Combines the halves of a vector until `width` lanes are left.
+  llvm::Value* fold_halves(ir::Op op, DType dtype, llvm::Value* x, int width);
   /// Combines the lanes of a vector.
   llvm::Value* across_lanes(ir::Op op, DType dtype, llvm::Value* x);
   /// A vector of what `lane` gives for each lane.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "backend/cpu/runs.h"
+
 namespace tenfold::cpu {
 namespace {
 
@@ -152,6 +154,33 @@ void KernelValues::emit(ExprId id) {
     }
   }
   if (!varies && emitted_[id].has_vector_user) emitted_[id].repeated = ops_.widen(value, width_);
+  if (width_ >= 4 && std::ranges::count(kernel_.runs, id) > 0) test_for_runs(id);
+}
+
+void KernelValues::test_for_runs(ExprId id) {
+  Value* indices = emitted_[id].value;
+  const auto equals_lane = [&](int lane) {
+    return b_.CreateICmpEQ(indices, b_.CreateShuffleVector(indices, llvm::SmallVector<int>(width_, lane)));
+  };
+  Value* is_first = equals_lane(0);
+  emitted_[id].runs = {b_.CreateAndReduce(b_.CreateOr(is_first, equals_lane(width_ - 1))), is_first,
+                       {index_in_lane(id, 0), index_in_lane(id, width_ - 1)}};
+}
+
+const KernelValues::Runs* KernelValues::runs_of(const Address& address) const {
+  const ExprId index = width_ > 1 ? sole_index(address, kernel_) : kNone;
+  return index != kNone && emitted_[index].runs ? &*emitted_[index].runs : nullptr;
+}
+
+Value* KernelValues::pointer_in_run(Value* base, const Address& address, int run) {
+  for (const auto& [id, factor] : address.offset.terms) {
+    if (kernel_.exprs[id].kind == Expr::Kind::Lane) {
+      base = moved(base, address, run * factor);
+    } else if (is_vector(kernel_.exprs[id].axes)) {
+      base = moved(base, address, emitted_[id].runs->ends[run], factor);
+    }
+  }
+  return base;
 }
 
 // Lanes come out of memory faster than out of a wide register.
@@ -239,10 +268,20 @@ Value* KernelValues::load(ExprId id) {
     load_columns(group);
     return emitted_[id].value;
   }
-  // Gather instructions are slower than this on AMD's processors, and on Intel's patched ones.
   Value* base = base_of(address);
-  return ops_.from_lanes(
-      width_, [&](int lane) { return f_.load(pointer_in_lane(base, address, lane), dtype); });
+  // Gather instructions are slower than this on AMD's processors, and on Intel's patched ones.
+  const auto by_lane = [&] {
+    return ops_.from_lanes(width_, [&](int lane) { return f_.load(pointer_in_lane(base, address, lane), dtype); });
+  };
+  const Runs* runs = runs_of(address);
+  if (!runs) return by_lane();
+  const auto in_run = [&](int run) { return ops_.widen(f_.load(pointer_in_run(base, address, run), dtype), width_); };
+  llvm::AllocaInst* result = ops_.local(ops_.type_of(dtype, width_));
+  f_.emit_if(runs->holds, [&] {
+        Value* first = in_run(0);
+        b_.CreateStore(b_.CreateSelect(runs->is_first, first, in_run(1)), result);
+      }, [&] { b_.CreateStore(by_lane(), result); });
+  return b_.CreateLoad(result->getAllocatedType(), result);
 }
 
 void KernelValues::load_columns(const std::vector<size_t>& group) {

@@ -1,7 +1,9 @@
 // The expressions and addresses of one kernel, at the current point of its loops.
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "backend/cpu/emit_function.h"
@@ -39,6 +41,17 @@ class KernelValues {
   llvm::Value* pointer_in_lane(llvm::Value* base, const loops::Address& address, int lane);
   llvm::Value* moved(llvm::Value* pointer, const loops::Address& address, int64_t elements);
 
+  /// For indices that may hold only their first and last values.
+  struct Runs {
+    llvm::Value* holds;
+    llvm::Value* is_first;
+    std::array<llvm::Value*, 2> ends;
+  };
+  /// Null unless the address goes by such indices.
+  const Runs* runs_of(const loops::Address& address) const;
+  /// The address for the first run, or the last.
+  llvm::Value* pointer_in_run(llvm::Value* base, const loops::Address& address, int run);
+
   /// For each axis, the position of lane 0.
   std::vector<llvm::Value*> positions;
 
@@ -49,6 +62,7 @@ class KernelValues {
   llvm::Value* index_in_lane(loops::ExprId id, int lane);
   llvm::Value* load(loops::ExprId id);
   void load_columns(const std::vector<size_t>& group);
+  void test_for_runs(loops::ExprId id);
   void load_table(loops::ExprId id);
   llvm::Value* permute(loops::ExprId id);
 
@@ -65,6 +79,7 @@ class KernelValues {
     bool has_vector_user = false;
     llvm::AllocaInst* spill = nullptr;
     Registers table;
+    std::optional<Runs> runs;
   };
   std::vector<Emitted> emitted_;
   std::vector<const loops::Address*> addresses_;
