@@ -125,4 +125,14 @@ std::vector<Use> uses_of(const Statement& statement) {
   return uses;
 }
 
+void release_unused_constants(Program& program) {
+  std::vector<bool> is_used(program.buffers.size());
+  for_each_statement(program.body, [&](const Statement& statement) {
+    for (const Use& use : uses_of(statement)) is_used[use.buffer] = true;
+  });
+  for (size_t id = 0; id < is_used.size(); ++id) {
+    if (!is_used[id]) program.buffers[id].data = {};
+  }
+}
+
 }  // namespace tenfold::loops

@@ -258,6 +258,9 @@ struct Use {
 /// Of the statement itself, and not of those inside it.
 std::vector<Use> uses_of(const Statement& statement);
 
+/// For a pass that has replaced constants by copies of its own.
+void release_unused_constants(Program& program);
+
 /// Everything that generated code can depend on, so equal texts may share their code.
 std::string to_string(const Program& program);
 

@@ -7,6 +7,7 @@
 #include "backend/cpu/frame.h"
 #include "backend/cpu/jit.h"
 #include "backend/cpu/runs.h"
+#include "backend/cpu/segments.h"
 #include "backend/cpu/split.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
@@ -16,8 +17,14 @@ namespace {
 
 loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
   loops::Program program = loops::lower(graph, machine.target());
-  find_runs(program);
+  loops::for_each_statement(program.body, [&](loops::Statement& statement) {
+    auto* kernel = std::get_if<loops::Kernel>(&statement.node);
+    if (!kernel || kernel->order.empty()) return;
+    group_into_segments(*kernel, program);
+    find_runs(*kernel, program);
+  });
   split_kernels(program);
+  release_unused_constants(program);
   return program;
 }
 

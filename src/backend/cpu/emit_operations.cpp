@@ -28,6 +28,8 @@ int width_of(const Value* x) {
 llvm::Function* Unit::new_function(llvm::FunctionType* type, const char* name) const {
   auto* function = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
   function->setDoesNotThrow();
+  // Without it the stack cannot be realigned, and each spilled vector straddles two cache lines.
+  function->addFnAttr("frame-pointer", "all");
   for (const char* attribute : {"min-legal-vector-width", "prefer-vector-width"}) {
     function->addFnAttr(attribute, std::to_string(machine.vector_bits));
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backend/cpu/runs.h"
+#include "backend/cpu/columns.h"
 
 namespace tenfold::cpu {
 namespace {

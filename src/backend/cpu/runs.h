@@ -8,10 +8,7 @@
 
 namespace tenfold::cpu {
 
-/// Fills each kernel's `runs`. Where a kernel only sums over fixed data, sorts its rows to make some.
-void find_runs(loops::Program& program);
-
-/// The one term of an address that is a computed index along the vector axis, or `kNone`.
-loops::ExprId sole_index(const loops::Address& address, const loops::Kernel& kernel);
+/// Fills the kernel's `runs`.
+void find_runs(loops::Kernel& kernel, const loops::Program& program);
 
 }  // namespace tenfold::cpu

@@ -46,6 +46,13 @@ class Splitter {
     int64_t size = 0;
   };
 
+  /// A kernel that fills or merges copies, shared by those of one number and length.
+  struct Pass {
+    ExpressionBuilder build;
+    std::vector<Sink> sinks;
+  };
+  using Passes = std::map<std::pair<int64_t, int64_t>, Pass>;
+
   void split(Block& block, bool in_loop) {
     Block result;
     for (Statement& statement : block) {
@@ -98,10 +105,14 @@ class Splitter {
                  return (expr.axes >> kernel.vector_axis & 1) && expr.kind != Expr::Kind::Axis;
                });
       });
-      const bool has_room = points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
+      // The innermost loop may have been summed in registers.
+      const bool is_innermost = kernel.order.back() == kernel.vector_axis;
+      const bool has_room = is_innermost && points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
       const int64_t lanes = collides && has_room ? kLaneCopies : 1;
-      if (lanes * most_chunks > 1) privatise(kernel, group, most_chunks, lanes, before, after);
+      if (lanes * most_chunks > 1) privatise(kernel, group, most_chunks, lanes);
     }
+    emit_passes(fills_, kernel.chunks, before);
+    emit_passes(merges_, kernel.chunks, after);
   }
 
   static int64_t smallest_chunk(const Kernel& kernel) {
@@ -131,8 +142,7 @@ class Splitter {
     return {1, {buffer}};
   }
 
-  void privatise(Kernel& kernel, const Contended& group, int64_t most_chunks, int64_t lanes,
-                 Block& before, Block& after) {
+  void privatise(Kernel& kernel, const Contended& group, int64_t most_chunks, int64_t lanes) {
     const Sink original = *group.sinks[0];
     const DType dtype = shared_.program.buffers[original.address.buffer].dtype;
     // Whole cache lines, so that threads share none.
@@ -150,34 +160,35 @@ class Splitter {
                       .axes = uint64_t{1} << kernel.vector_axis};
       copy.terms.push_back({append(kernel, lane), stride});
     }
-    for (Sink* sink : group.sinks) {
-      sink->address = {copies, sink->address.offset + copy};
-      sink->fresh = false;
-    }
+    for (Sink* sink : group.sinks) sink->address = {copies, sink->address.offset + copy};
 
-    const auto add_pass = [&](Block& block, int64_t length, bool merges) {
-      ExpressionBuilder build(shared_);
-      const Affine element{0, {{build.axis(1), 1}}};
-      const Address in_copy{copies, Affine{0, {{build.axis(0), stride}}} + element};
-      const Sink sink =
-          merges ? Sink{{original.address.buffer, element},
-                        build.load(in_copy),
-                        original.combine,
-                        original.fresh}
-                 : Sink{in_copy, build.constant(ir::Scalar::identity(original.combine, dtype))};
-      const Count count{kernel.chunks.factor * lanes, kernel.chunks.symbol};
-      Kernel pass{.extents = {count, {length}},
-                  .order = {1, 0},
-                  .vector_axis = 1,
-                  .exprs = build.exprs(),
-                  .sinks = {sink}};
-      if (!merges) order_loops(pass);
-      block.push_back({std::move(pass)});
+    const auto in_copies = [&](ExpressionBuilder& build) {
+      return Address{copies, Affine{0, {{build.axis(0), stride}}} + Affine{0, {{build.axis(1), 1}}}};
     };
-    add_pass(before, stride, false);
-    add_pass(after, group.size, true);
+    if (!original.fresh) {
+      Pass& fill = pass_for(fills_, lanes, stride);
+      fill.sinks.push_back({in_copies(fill.build), fill.build.constant(ir::Scalar::identity(original.combine, dtype))});
+    }
+    Pass& merge = pass_for(merges_, lanes, group.size);
+    merge.sinks.push_back({{original.address.buffer, {0, {{merge.build.axis(1), 1}}}},
+                           merge.build.load(in_copies(merge.build)), original.combine, original.fresh});
   }
 
+  Pass& pass_for(Passes& passes, int64_t lanes, int64_t length) {
+    return passes.try_emplace({lanes, length}, Pass{ExpressionBuilder(shared_)}).first->second;
+  }
+
+  static void emit_passes(Passes& passes, const Count& chunks, Block& block) {
+    for (auto& [size, pass] : std::exchange(passes, {})) {
+      const Count copies{chunks.factor * size.first, chunks.symbol};
+      Kernel kernel{.extents = {copies, {size.second}}, .order = {1, 0}, .vector_axis = 1,
+                    .exprs = pass.build.exprs(), .sinks = std::move(pass.sinks)};
+      if (kernel.sinks[0].combine == Combine::Set) order_loops(kernel);
+      block.push_back({std::move(kernel)});
+    }
+  }
+
+  Passes fills_, merges_;
   Target target_;
   Shared shared_;
 };

@@ -133,6 +133,7 @@ Value RandomGraph::any_indices(const Extent& length) {
     indices = any_leaf({DType::Int64, {any_length()}});
   if (is_large_ && length.is_constant() && length.constant() < 9) indices = pool_[3];
   if (one_in(8)) indices = iota(length);
+  if (one_in(8) && !is_large_) indices = constant(any_array(DType::Int64, {200 + below(100)}));
   indices = cast(indices, DType::Int64);
   return one_in(30) ? indices : elementwise(Op::Rem, {indices, length.value()});
 }
@@ -250,6 +251,7 @@ Value RandomGraph::any_indexing(const Value& x) {
     }
   }
   const Value part = ops::index(x, indices);
+  if (one_in(4)) pool_.push_back(tamed(reduce_all(part, Combine::Add)));
   if (one_in(2) || x.dtype() == DType::Bool || static_size(part.shape()).value_or(0) > 900000)
     return part;
   Value values = one_in(3) ? tamed(part + part) : filling(part.type());
