@@ -19,7 +19,6 @@ constexpr int64_t kLargestInlinedProduct = 2048;
 constexpr int64_t kLargestThinSection = 64;
 constexpr int64_t kLargestInlinedFactor = 5;
 constexpr int64_t kLargestInlinedTotals = 8;
-constexpr int64_t kMostMaskedTargets = 8;
 
 constexpr int64_t kUnknown = std::numeric_limits<int32_t>::max();
 
@@ -121,22 +120,6 @@ Value expand_argmax(const Value& x, int axis) {
   return reduce(select(wins, reshape(iota(along[axis]), along), last), Combine::Min, {axis});
 }
 
-/// With few targets, each keeps its total in a register, and takes the lanes that are meant for it.
-Value expand_scatter(const Value& x) {
-  const Value &base = x.input(0), &values = x.input(1), &index = x.input(2);
-  const int64_t targets = length_of(base.extent(0));
-  if (x->attributes.combine != Combine::Add || base.rank() != 1 || index.rank() != 1 ||
-      !is_float(x.dtype()) || targets == 0 || targets > kMostMaskedTargets ||
-      length_of(index.extent(0)) < 16 * targets) {
-    return {};
-  }
-  Values totals;
-  for (int64_t k = 0; k < targets; ++k) {
-    totals.push_back(reduce(select(eq(index, int64_constant(k)), values, 0), Combine::Add, {0}));
-  }
-  return base + concat(totals, 0);
-}
-
 Value expand_library(const Value& x) {
   const auto is_within = [&](int axis, int64_t limit) {
     return !is_complex(x.dtype()) && x.extent(axis) != 0 && length_of(x.extent(axis)) <= limit;
@@ -190,7 +173,7 @@ Values fuse_products(const Values& results) {
 Values expand_for_loops(const Values& results, const Target& target) {
   const Values expanded = rewrite(results, [](const Value& x, const Node&) -> Value {
     if (x->certain_failure) return {};
-    if (x.op() == Op::Scatter) return expand_scatter(x);
+
     if (x.op() == Op::ArgMax) return expand_argmax(x.input(0), static_cast<int>(x->ints()[0]));
     return role_of(x.op()) == Role::Library ? expand_library(x) : Value();
   });

@@ -22,10 +22,8 @@ int64_t position_in(std::vector<T>& items, T item, const Same& same) {
 }  // namespace
 
 ExprId ExpressionBuilder::add(Expr expr) {
-  for (const ExprId operand : expr.operands) expr.axes |= exprs_[operand].axes;
-  expr.axes |= axes_of(expr.address.offset, exprs_);
   const auto [entry, is_new] = numbers_.try_emplace(expr, static_cast<ExprId>(exprs_.size()));
-  if (is_new) exprs_.push_back(std::move(expr));
+  if (is_new) append(exprs_, std::move(expr));
   return entry->second;
 }
 

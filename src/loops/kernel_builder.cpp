@@ -121,10 +121,12 @@ ExprId KernelBuilder::compute(const ir::Node& node, const Index& index) {
 ExprId KernelBuilder::element_of_constant(const ir::Node& node, const Index& index) {
   const ir::Type& type = node.type;
   if (type.shape.empty()) return expressions_.constant({type.dtype, node.ints()[0]});
-  const ir::Axes order = unrolling_.memory_order(type.shape), loops = unrolling_.loop_axes(type.shape);
+  const ir::Axes order = unrolling_.memory_order(type.shape),
+                 loops = unrolling_.loop_axes(type.shape);
   const int64_t innermost = order.empty() ? std::ssize(type.shape) - 1 : order.back();
   const int64_t length = type.shape[innermost].constant();
-  const bool has_streams = loops == ir::Axes{innermost} && length >= kShortestStream && static_size(type.shape) > length;
+  const bool has_streams =
+      loops == ir::Axes{innermost} && length >= kShortestStream && static_size(type.shape) > length;
   Storage* storage = context_.constant_storage(node, order, has_streams);
   const Address where = address({storage}, type.shape, index);
   const Array& data = context_.program.buffers[where.buffer].data;
@@ -237,7 +239,8 @@ Address KernelBuilder::address(const Place& place, const ir::Shape& shape, const
   for (size_t i = 0; i < shape.size(); ++i) {
     const size_t axis = storage.order.empty() ? i : storage.order[i];
     if (offset != Affine{}) {
-      const ir::Extent length = storage.pitch && i + 1 == shape.size() ? storage.pitch : shape[axis];
+      const ir::Extent length =
+          storage.pitch && i + 1 == shape.size() ? storage.pitch : shape[axis];
       offset = expressions_.times(offset, expressions_.as_expr(affine(length)));
     }
     offset = offset + index[axis];

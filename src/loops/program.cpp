@@ -50,6 +50,13 @@ uint64_t axes_of(const Affine& affine, const Exprs& exprs) {
   return axes;
 }
 
+ExprId append(Exprs& exprs, Expr expr) {
+  for (const ExprId operand : expr.operands) expr.axes |= exprs[operand].axes;
+  expr.axes |= axes_of(expr.address.offset, exprs);
+  exprs.push_back(std::move(expr));
+  return static_cast<ExprId>(exprs.size() - 1);
+}
+
 ExprId Kernel::axis_expr(int axis) const {
   const auto found = std::ranges::find_if(exprs, [&](const Expr& expr) {
     return expr.kind == Expr::Kind::Axis && expr.immediate == axis;

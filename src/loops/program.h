@@ -113,6 +113,9 @@ using Exprs = std::vector<Expr>;
 
 uint64_t axes_of(const Affine& affine, const Exprs& exprs);
 
+/// Adds an expression, with the axes of what it uses, whether or not an equal one is there.
+ExprId append(Exprs& exprs, Expr expr);
+
 /// The step of an `Iterate`. Arguments: the state, then the invariants.
 struct Step {
   std::vector<DType> arguments;

@@ -44,7 +44,8 @@ Storage* Context::constant_storage(const ir::Node& constant, ir::Axes order, boo
     std::vector<int64_t> padded = shape;
     if (pads) padded.back() = storage->pitch = pitch_for(shape.back() * element) / element;
     const Array copy(data.dtype(), padded);
-    copy_strided(shape, element, data.raw(), source_strides.data(), copy.raw(), dense_strides(padded, element).data());
+    copy_strided(shape, element, data.raw(), source_strides.data(), copy.raw(),
+                 dense_strides(padded, element).data());
     data = copy;
   }
   program.buffers[storage->buffer] = {Buffer::Kind::Constant, data.dtype(), data.size(), 0, data};

@@ -29,7 +29,8 @@ bool equals_transposed(const Array& a, const Array& b) {
   for (int64_t top = 0; top < rows; top += kTile) {
     for (int64_t column = 0; column < columns; ++column) {
       for (int64_t row = top; row < std::min(top + kTile, rows); ++row) {
-        if (std::memcmp(x + row * columns + column, y + column * rows + row, sizeof(T)) != 0) return false;
+        if (std::memcmp(x + row * columns + column, y + column * rows + row, sizeof(T)) != 0)
+          return false;
       }
     }
   }
@@ -45,9 +46,12 @@ Value as_view_of(const Value& x, const Value& other) {
     return extents;
   };
   const auto ours = long_axes(a), theirs = long_axes(b);
-  if (ours == theirs && std::memcmp(a.raw(), b.raw(), a.bytes()) == 0) return reshape(other, x.shape());
-  if (ours.size() != 2 || theirs != std::vector{ours[1], ours[0]} || size_of(a.dtype()) < 4) return {};
-  const auto equal = size_of(a.dtype()) == 4 ? equals_transposed<int32_t> : equals_transposed<int64_t>;
+  if (ours == theirs && std::memcmp(a.raw(), b.raw(), a.bytes()) == 0)
+    return reshape(other, x.shape());
+  if (ours.size() != 2 || theirs != std::vector{ours[1], ours[0]} || size_of(a.dtype()) < 4)
+    return {};
+  const auto equal =
+      size_of(a.dtype()) == 4 ? equals_transposed<int32_t> : equals_transposed<int64_t>;
   if (!equal(a.reshaped(ours), b.reshaped(theirs))) return {};
   return reshape(transpose(reshape(other, shape_of(theirs)), {1, 0}), x.shape());
 }
@@ -73,7 +77,8 @@ std::optional<Array> narrowed(const Array& data, DType narrow) {
 Value narrowed(const Value& x) {
   const Array data = constant_data(*x.node());
   if (data.size() < kSmallestNarrowed) return {};
-  for (const DType narrow : {DType::Int8, DType::Int16, is_float(x.dtype()) ? DType::Float32 : DType::Int32}) {
+  for (const DType narrow :
+       {DType::Int8, DType::Int16, is_float(x.dtype()) ? DType::Float32 : DType::Int32}) {
     if (size_of(narrow) >= size_of(x.dtype())) break;
     if (const auto fitted = narrowed(data, narrow)) return cast(constant(*fitted), x.dtype());
   }

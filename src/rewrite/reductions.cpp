@@ -100,8 +100,6 @@ class Reduction {
     return broadcast(select(x_.input(0), of(x_.input(1)), of(x_.input(2))), whole_.shape());
   }
 
-  
-
   const Value &whole_, &x_;
   const Axes& axes_;
   Combine combine_;

@@ -5,8 +5,8 @@
 
 #include "backend/code_cache.h"
 #include "backend/cpu/frame.h"
+#include "backend/cpu/indexed.h"
 #include "backend/cpu/jit.h"
-#include "backend/cpu/runs.h"
 #include "backend/cpu/segments.h"
 #include "backend/cpu/split.h"
 #include "support/text.h"
@@ -21,6 +21,7 @@ loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
     auto* kernel = std::get_if<loops::Kernel>(&statement.node);
     if (!kernel || kernel->order.empty()) return;
     group_into_segments(*kernel, program);
+    mask_small_scatters(*kernel, program);
     find_runs(*kernel, program);
   });
   split_kernels(program);

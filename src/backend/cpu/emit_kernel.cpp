@@ -19,16 +19,19 @@ using ir::Combine;
 using ir::Op;
 using llvm::Value;
 
+constexpr int64_t kMaxTotals = 8;
+
 class KernelEmitter {
  public:
   /// `begin` and `end` are the range of the outermost axis.
-  KernelEmitter(FunctionEmitter& function, const Kernel& kernel, int width, Value* begin,
+  KernelEmitter(FunctionEmitter& function, const Kernel& kernel, Width width, Value* begin,
                 Value* end)
       : f_(function),
         b_(function.b),
         ops_(function.operations),
         kernel_(kernel),
-        width_(width),
+        width_(width.pass),
+        vector_width_(width.vector),
         begin_(begin),
         end_(end),
         values_(function, kernel, width),
@@ -51,7 +54,10 @@ class KernelEmitter {
       } else if (is_innermost) {
         accumulate(sink, totals_[i]);
       } else if (level_of(sink) == level) {
-        Value* identity = identity_of(sink);
+        // Many totals would not fit in registers at the width of a whole pass.
+        const bool is_narrow =
+            spans_lanes(sink) && std::ssize(kernel_.sinks) * width_ > kMaxTotals * vector_width_;
+        Value* identity = identity_of(sink, is_narrow ? vector_width_ : width_);
         totals_[i] = ops_.local(identity->getType());
         b_.CreateStore(identity, totals_[i]);
       }
@@ -110,11 +116,11 @@ class KernelEmitter {
   }
 
   /// Adding -0 changes nothing, whereas an empty sum is +0.
-  Value* identity_of(const Sink& sink) {
+  Value* identity_of(const Sink& sink, int width) {
     const DType dtype = values_.dtype_of(sink.address);
     const bool adds = sink.combine == Combine::Add && !sink.fresh;
     return ops_.constant(
-        adds ? ir::Scalar::of(dtype, -0.0) : ir::Scalar::identity(sink.combine, dtype), width_);
+        adds ? ir::Scalar::of(dtype, -0.0) : ir::Scalar::identity(sink.combine, dtype), width);
   }
 
   /// `total` combined with `value`, in the lanes of `mask` if there is one.
@@ -129,20 +135,33 @@ class KernelEmitter {
     }
     const bool fuses = combine == Combine::Add && term.op == Op::Mul && is_float(term.dtype) &&
                        f_.unit.machine.has_fma;
-    Value* next = fuses ? ops_.apply(Op::Fma, term.dtype,
-                                     {values_.vector_of(term.operands[0]),
-                                      values_.vector_of(term.operands[1]), total})
-                        : ops_.apply(op_of(combine), term.dtype, {total, values_.vector_of(value)});
     const bool counts_repeats =
         combine == Combine::Add || combine == Combine::Mul || combine == Combine::Xor;
-    return mask && counts_repeats ? b_.CreateSelect(mask, next, total) : next;
+    const int lanes = width_of(total);
+    for (int first = 0; first < width_; first += lanes) {
+      const auto part = [&](Value* whole) {
+        return lanes == width_
+                   ? whole
+                   : b_.CreateShuffleVector(whole, llvm::createSequentialMask(first, lanes, 0));
+      };
+      const auto part_of = [&](ExprId id) { return part(values_.vector_of(id)); };
+      Value* next = fuses
+                        ? ops_.apply(Op::Fma, term.dtype,
+                                     {part_of(term.operands[0]), part_of(term.operands[1]), total})
+                        : ops_.apply(op_of(combine), term.dtype, {total, part_of(value)});
+      total = mask && counts_repeats ? b_.CreateSelect(part(mask), next, total) : next;
+    }
+    return total;
+  }
+
+  /// Otherwise a total is complete before the vector loop moves on, and is masked when written.
+  bool spans_lanes(const Sink& sink) const {
+    return level_of(sink) < level_of(uint64_t{1} << kernel_.vector_axis);
   }
 
   void accumulate(const Sink& sink, llvm::AllocaInst* slot) {
-    // A total that is complete before the vector loop moves on is masked when it is written.
-    const bool spans_lanes = level_of(sink) < level_of(uint64_t{1} << kernel_.vector_axis);
     Value* total = b_.CreateLoad(slot->getAllocatedType(), slot);
-    b_.CreateStore(combined(sink.combine, sink.value, total, spans_lanes ? unseen_ : nullptr),
+    b_.CreateStore(combined(sink.combine, sink.value, total, spans_lanes(sink) ? unseen_ : nullptr),
                    slot);
   }
 
@@ -178,7 +197,7 @@ class KernelEmitter {
       return f_.store(base, dtype,
                       combined(sink.combine, sink.value, f_.load(base, dtype, width_), unseen_));
     }
-    if (unseen_ && !overwrites) value = b_.CreateSelect(unseen_, value, identity_of(sink));
+    if (unseen_ && !overwrites) value = b_.CreateSelect(unseen_, value, identity_of(sink, width_));
     if (access == Access::Forward) return put(base, value);
     if (access == Access::Backward)
       return put(values_.moved(base, address, 1 - width_), b_.CreateVectorReverse(value));
@@ -190,14 +209,16 @@ class KernelEmitter {
     const auto by_lane = [&] {
       llvm::AllocaInst* spill = nullptr;
       for (int lane = 0; lane < width_; ++lane) {
-        put(values_.pointer_in_lane(base, address, lane), values_.lane_of(value, dtype, lane, spill));
+        put(values_.pointer_in_lane(base, address, lane),
+            values_.lane_of(value, dtype, lane, spill));
       }
     };
     const KernelValues::Runs* runs = overwrites ? nullptr : values_.runs_of(address);
     if (!runs) return by_lane();
     const auto by_run = [&] {
       Value* totals = totals_of_runs(sink, value, runs->is_first);
-      for (const int run : {0, 1}) put(values_.pointer_in_run(base, address, run), b_.CreateExtractElement(totals, run));
+      for (const int run : {0, 1})
+        put(values_.pointer_in_run(base, address, run), b_.CreateExtractElement(totals, run));
     };
     f_.emit_if(runs->holds, by_run, by_lane);
   }
@@ -214,7 +235,9 @@ class KernelEmitter {
       odd.append({lane + 1, width_ + lane + 1});
     }
     const Op op = op_of(sink.combine);
-    Value* pairs = ops_.apply(op, dtype, {b_.CreateShuffleVector(first, last, even), b_.CreateShuffleVector(first, last, odd)});
+    Value* pairs = ops_.apply(
+        op, dtype,
+        {b_.CreateShuffleVector(first, last, even), b_.CreateShuffleVector(first, last, odd)});
     return ops_.fold_halves(op, dtype, pairs, 2);
   }
 
@@ -222,7 +245,7 @@ class KernelEmitter {
   Builder& b_;
   Operations& ops_;
   const Kernel& kernel_;
-  const int width_;
+  const int width_, vector_width_;
   Value *const begin_, *const end_;
   KernelValues values_;
   std::vector<llvm::AllocaInst*> totals_;
@@ -232,44 +255,11 @@ class KernelEmitter {
   Value* unseen_ = nullptr;
 };
 
-/// Lanes for each pass. A small body takes several vectors at once, to hide their latency.
-int choose_width(const Kernel& kernel, const Program& program, const Machine& machine) {
-  if (kernel.order.empty()) return 1;
-  size_t widest_float = 0, widest = 1, work = 0;
-  bool goes_by_lane = false;
-  const auto note = [&](const Address& address) {
-    widest = std::max(widest, size_of(program.buffers[address.buffer].dtype));
-    goes_by_lane |= access_of(address, kernel) == Access::ByLane;
-  };
-  for (const Sink& sink : kernel.sinks) note(sink.address);
-  for (const Expr& expr : kernel.exprs) {
-    if (!(expr.axes >> kernel.vector_axis & 1)) continue;
-    if (is_float(expr.dtype)) widest_float = std::max(widest_float, size_of(expr.dtype));
-    if (expr.kind == Expr::Kind::Load && !is_permutation(expr, kernel, machine)) note(expr.address);
-    goes_by_lane |= expr.op == Op::Foreign || expr.op == Op::Rem ||
-                    (expr.op == Op::Div && !is_float(expr.dtype));
-    ++work;
-  }
-  const size_t element =
-      std::max<size_t>(widest_float ? widest_float : widest, goes_by_lane ? 8 : 4);
-  const auto lanes = static_cast<int64_t>(machine.vector_bits / 8 / element);
-  const Count& extent = kernel.extents[kernel.vector_axis];
-  if (!extent.is_constant()) return static_cast<int>(lanes);
-  const size_t sinks = kernel.sinks.size();
-  int64_t vectors = goes_by_lane || sinks > 10 || work > 200 ? 1 : work <= 16 && sinks <= 3 ? 4 : 2;
-  if (const char* forced = std::getenv("TF_VECTORS")) vectors = std::atoi(forced);
-  while (vectors > 1 && extent.factor < 8 * lanes * vectors &&
-         extent.factor % (lanes * vectors) != 0)
-    vectors /= 2;
-  return static_cast<int>(
-      std::min<uint64_t>(lanes * vectors, std::bit_floor<uint64_t>(extent.factor)));
-}
-
 }  // namespace
 
 void emit_kernel(FunctionEmitter& f, const Kernel& kernel) {
   Builder& b = f.b;
-  const int width = choose_width(kernel, f.unit.program, f.unit.machine);
+  const Width width = choose_width(kernel, f.unit.program, f.unit.machine);
   if (kernel.order.empty()) return KernelEmitter(f, kernel, width, nullptr, nullptr).emit_level();
 
   Value* begin = f.number(0);
@@ -290,9 +280,9 @@ void emit_kernel(FunctionEmitter& f, const Kernel& kernel) {
   }
   f.emit_if(has_points, [&] {
     f.emit_if(
-        b.CreateICmpSGE(f.value_of(kernel.extents[kernel.vector_axis]), f.number(width)),
+        b.CreateICmpSGE(f.value_of(kernel.extents[kernel.vector_axis]), f.number(width.pass)),
         [&] { KernelEmitter(f, kernel, width, begin, end).emit_level(); },
-        [&] { KernelEmitter(f, kernel, 1, begin, end).emit_level(); });
+        [&] { KernelEmitter(f, kernel, {1, 1}, begin, end).emit_level(); });
   });
 }
 

@@ -4,16 +4,11 @@
 
 #include <algorithm>
 
-#include "backend/cpu/columns.h"
-
 namespace tenfold::cpu {
 namespace {
 
 using namespace loops;
 using llvm::Value;
-
-constexpr int64_t kMaxColumns = 16;
-constexpr int64_t kMaxTableVectors = 8;
 
 /// From consecutive vectors of rows with as many columns as there are vectors, to the columns.
 Registers deinterleave(Builder& b, const Registers& rows) {
@@ -51,62 +46,16 @@ Registers deinterleave(Builder& b, const Registers& rows) {
 
 }  // namespace
 
-Access access_of(const Address& address, const Kernel& kernel) {
-  Access access = Access::Uniform;
-  for (const auto& [id, factor] : address.offset.terms) {
-    const Expr& expr = kernel.exprs[id];
-    if (!(expr.axes >> kernel.vector_axis & 1)) continue;
-    if (expr.kind != Expr::Kind::Axis || std::abs(factor) != 1) return Access::ByLane;
-    access = factor == 1 ? Access::Forward : Access::Backward;
-  }
-  return access;
-}
-
-std::vector<size_t> column_group(const std::vector<const Address*>& addresses, size_t member,
-                                 const Kernel& kernel) {
-  const Address& own = *addresses[member];
-  int64_t stride = 0;
-  for (const auto& [id, factor] : own.offset.terms) {
-    if (!(kernel.exprs[id].axes >> kernel.vector_axis & 1)) continue;
-    if (kernel.exprs[id].kind != Expr::Kind::Axis) return {};
-    stride = factor;
-  }
-  if (stride < 2 || stride > kMaxColumns) return {};
-  std::map<int64_t, size_t> by_offset;
-  for (size_t i = 0; i < addresses.size(); ++i) {
-    if (addresses[i] && addresses[i]->buffer == own.buffer &&
-        addresses[i]->offset.terms == own.offset.terms &&
-        !by_offset.emplace(addresses[i]->offset.constant, i).second) {
-      return {};
-    }
-  }
-  const int64_t lowest = by_offset.begin()->first;
-  const int64_t first = lowest + (own.offset.constant - lowest) / stride * stride;
-  std::vector<size_t> group;
-  for (int64_t offset = first; offset < first + stride; ++offset) {
-    if (!by_offset.contains(offset)) return {};
-    group.push_back(by_offset[offset]);
-  }
-  return group;
-}
-
-bool is_permutation(const Expr& load, const Kernel& kernel, const Machine& machine) {
-  const auto& terms = load.address.offset.terms;
-  return machine.has_avx512 && (load.dtype == DType::Float64 || load.dtype == DType::Float32) &&
-         load.immediate > 0 &&
-         load.immediate * static_cast<int64_t>(size_of(load.dtype)) <= 64 * kMaxTableVectors &&
-         terms.size() == 1 && terms[0].factor == 1 &&
-         access_of(load.address, kernel) == Access::ByLane;
-}
-
-KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, int width)
+KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, Width width)
     : positions(kernel.extents.size(), function.number(0)),
       f_(function),
       b_(function.b),
       ops_(function.operations),
       kernel_(kernel),
-      width_(width),
-      emitted_(kernel.exprs.size()) {
+      width_(width.pass),
+      vector_width_(width.vector),
+      emitted_(kernel.exprs.size()),
+      addresses_(load_addresses(kernel)) {
   const auto find_start = [&](BufferId buffer) {
     if (!f_.unit.layout.in_registers[buffer] && !starts_.contains(buffer))
       starts_[buffer] = f_.start_of(buffer);
@@ -116,10 +65,10 @@ KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, int 
     const Expr& expr = kernel.exprs[id];
     for (const ExprId operand : expr.operands)
       emitted_[operand].has_vector_user |= is_vector(expr.axes);
-    addresses_.push_back(expr.kind == Expr::Kind::Load ? &expr.address : nullptr);
+
     if (expr.kind != Expr::Kind::Load) continue;
     find_start(expr.address.buffer);
-    if (width > 1 && is_permutation(expr, kernel, f_.unit.machine)) load_table(id);
+    if (width_ > 1 && is_permutation(expr, kernel, f_.unit.machine)) load_table(id);
   }
 }
 
@@ -160,10 +109,12 @@ void KernelValues::emit(ExprId id) {
 void KernelValues::test_for_runs(ExprId id) {
   Value* indices = emitted_[id].value;
   const auto equals_lane = [&](int lane) {
-    return b_.CreateICmpEQ(indices, b_.CreateShuffleVector(indices, llvm::SmallVector<int>(width_, lane)));
+    return b_.CreateICmpEQ(indices,
+                           b_.CreateShuffleVector(indices, llvm::SmallVector<int>(width_, lane)));
   };
   Value* is_first = equals_lane(0);
-  emitted_[id].runs = {b_.CreateAndReduce(b_.CreateOr(is_first, equals_lane(width_ - 1))), is_first,
+  emitted_[id].runs = {b_.CreateAndReduce(b_.CreateOr(is_first, equals_lane(width_ - 1))),
+                       is_first,
                        {index_in_lane(id, 0), index_in_lane(id, width_ - 1)}};
 }
 
@@ -271,28 +222,41 @@ Value* KernelValues::load(ExprId id) {
   Value* base = base_of(address);
   // Gather instructions are slower than this on AMD's processors, and on Intel's patched ones.
   const auto by_lane = [&] {
-    return ops_.from_lanes(width_, [&](int lane) { return f_.load(pointer_in_lane(base, address, lane), dtype); });
+    return ops_.from_lanes(
+        width_, [&](int lane) { return f_.load(pointer_in_lane(base, address, lane), dtype); });
   };
   const Runs* runs = runs_of(address);
   if (!runs) return by_lane();
-  const auto in_run = [&](int run) { return ops_.widen(f_.load(pointer_in_run(base, address, run), dtype), width_); };
+  const auto in_run = [&](int run) {
+    return ops_.widen(f_.load(pointer_in_run(base, address, run), dtype), width_);
+  };
   llvm::AllocaInst* result = ops_.local(ops_.type_of(dtype, width_));
-  f_.emit_if(runs->holds, [&] {
+  f_.emit_if(
+      runs->holds,
+      [&] {
         Value* first = in_run(0);
         b_.CreateStore(b_.CreateSelect(runs->is_first, first, in_run(1)), result);
-      }, [&] { b_.CreateStore(by_lane(), result); });
+      },
+      [&] { b_.CreateStore(by_lane(), result); });
   return b_.CreateLoad(result->getAllocatedType(), result);
 }
 
 void KernelValues::load_columns(const std::vector<size_t>& group) {
   const Address& first = *addresses_[group[0]];
   Value* base = base_of(first);
-  Registers rows;
-  for (int64_t i = 0; i < std::ssize(group); ++i) {
-    rows.push_back(f_.load(moved(base, first, i * width_), dtype_of(first), width_));
+  std::vector<Registers> parts(group.size());
+  for (int64_t offset = 0; offset < width_ * std::ssize(group);) {
+    Registers rows;
+    for (; rows.size() < group.size(); offset += vector_width_) {
+      rows.push_back(f_.load(moved(base, first, offset), dtype_of(first), vector_width_));
+    }
+    const Registers columns = deinterleave(b_, rows);
+    for (size_t i = 0; i < group.size(); ++i) parts[i].push_back(columns[i]);
   }
-  const Registers columns = deinterleave(b_, rows);
-  for (size_t i = 0; i < group.size(); ++i) emitted_[group[i]].value = columns[i];
+  for (size_t i = 0; i < group.size(); ++i) {
+    emitted_[group[i]].value =
+        parts[i].size() == 1 ? parts[i][0] : llvm::concatenateVectors(b_, parts[i]);
+  }
 }
 
 void KernelValues::load_table(ExprId id) {

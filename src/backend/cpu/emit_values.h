@@ -6,26 +6,15 @@
 #include <optional>
 #include <vector>
 
+#include "backend/cpu/access.h"
 #include "backend/cpu/emit_function.h"
+#include "backend/cpu/width.h"
 
 namespace tenfold::cpu {
 
-/// How an address moves from one lane to the next.
-enum class Access : uint8_t { Uniform, Forward, Backward, ByLane };
-
-Access access_of(const loops::Address& address, const loops::Kernel& kernel);
-
-/// If the addresses are all the columns of a narrow row-major matrix whose rows are the lanes: for
-/// the one at `member`, the positions of the group by column. Otherwise empty.
-std::vector<size_t> column_group(const std::vector<const loops::Address*>& addresses, size_t member,
-                                 const loops::Kernel& kernel);
-
-/// Whether a gather's table fits in vector registers, where one permutation serves all lanes.
-bool is_permutation(const loops::Expr& load, const loops::Kernel& kernel, const Machine& machine);
-
 class KernelValues {
  public:
-  KernelValues(FunctionEmitter& function, const loops::Kernel& kernel, int width);
+  KernelValues(FunctionEmitter& function, const loops::Kernel& kernel, Width width);
 
   void emit(loops::ExprId id);
   /// In every lane.
@@ -70,7 +59,7 @@ class KernelValues {
   Builder& b_;
   Operations& ops_;
   const loops::Kernel& kernel_;
-  int width_;
+  int width_, vector_width_;
 
   struct Emitted {
     llvm::Value* value = nullptr;

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "backend/cpu/columns.h"
+#include "backend/cpu/access.h"
 #include "loops/expressions.h"
 #include "support/real_types.h"
 
@@ -24,7 +24,8 @@ enum : int { kBlock, kLane, kStep };
 bool order_is_free(const Kernel& kernel, const Program& program) {
   const ExprId row = kernel.axis_expr(kernel.vector_axis);
   const auto is_sum = [&](const Sink& sink) {
-    return sink.combine != Combine::Set && sink.value != row && sink.address.offset.factor_of(row) == 0;
+    return sink.combine != Combine::Set && sink.value != row &&
+           sink.address.offset.factor_of(row) == 0;
   };
   const auto can_follow = [&](const Expr& expr) {
     return std::ranges::count(expr.operands, row) == 0 &&
@@ -89,7 +90,9 @@ Grouping best_grouping(const Kernel& kernel, const Program& program) {
   for (const Expr& expr : kernel.exprs) total += expr.axes != 0;
   for (const Key& key : keys) total += key.cost;
   // Less than a tenth is not worth a second copy of the data.
-  Grouping best{.starts = {0, rows}, .inner_cost = total, .cost = 0.9 * static_cast<double>(total * rows) / kLanes};
+  Grouping best{.starts = {0, rows},
+                .inner_cost = total,
+                .cost = 0.9 * static_cast<double>(total * rows) / kLanes};
   for (const Key& key : keys) {
     if (key.values.empty()) continue;
     if (best.rows.empty()) {
@@ -107,22 +110,31 @@ Grouping best_grouping(const Kernel& kernel, const Program& program) {
 
 class Rearranger {
  public:
-  Rearranger(const Grouping& groups, Program& program) : groups_(groups), program_(program), length_(groups.segment_length) {
+  Rearranger(const Grouping& groups, Program& program)
+      : groups_(groups), program_(program), length_(groups.segment_length) {
     for (size_t i = 1; i < groups.starts.size(); ++i) {
       for (int64_t first = groups.starts[i - 1]; first < groups.starts[i]; first += length_) {
         segments_.push_back({first, std::min(length_, groups.starts[i] - first)});
       }
     }
-    while (segments_.size() % kLanes != 0) segments_.push_back({segments_.back().first, 0});
+    // With enough segments, a block is several vectors, whose work can overlap.
+    lanes_ = std::ssize(segments_) >= 64 * kLanes   ? 4 * kLanes
+             : std::ssize(segments_) >= 24 * kLanes ? 2 * kLanes
+                                                    : kLanes;
+    while (segments_.size() % lanes_ != 0) segments_.push_back({segments_.back().first, 0});
     for (const int axis : {kBlock, kLane, kStep}) {
-      add({.kind = Expr::Kind::Axis, .dtype = DType::Int64, .immediate = axis, .axes = uint64_t{1} << axis});
+      add({.kind = Expr::Kind::Axis,
+           .dtype = DType::Int64,
+           .immediate = axis,
+           .axes = uint64_t{1} << axis});
     }
   }
 
   Kernel rearranged(const Kernel& kernel) {
     const Array counts(DType::Int64, {std::ssize(segments_)});
     std::ranges::transform(segments_, counts.data<int64_t>(), &Segment::count);
-    const ExprId count = add({.kind = Expr::Kind::Load, .dtype = DType::Int64, .address = address_in(counts, false)});
+    const ExprId count = add(
+        {.kind = Expr::Kind::Load, .dtype = DType::Int64, .address = address_in(counts, false)});
     const ExprId is_real = add({Expr::Kind::Apply, DType::Bool, Op::Lt, 0, {kStep, count}});
 
     const auto shift = static_cast<ExprId>(exprs_.size());
@@ -131,7 +143,8 @@ class Rearranger {
       return address;
     };
     for (Expr expr : kernel.exprs) {
-      expr.address = is_fixed_column(expr, kernel, program_) ? rearranged(expr) : shifted(expr.address);
+      expr.address =
+          is_fixed_column(expr, kernel, program_) ? rearranged(expr) : shifted(expr.address);
       for (ExprId& operand : expr.operands) operand += shift;
       expr.axes = 0;
       add(std::move(expr));
@@ -139,12 +152,19 @@ class Rearranger {
     std::vector<Sink> sinks = kernel.sinks;
     for (Sink& sink : sinks) {
       const DType dtype = kernel.exprs[sink.value].dtype;
-      const ExprId identity = add({.kind = Expr::Kind::Constant, .dtype = dtype, .immediate = ir::Scalar::identity(sink.combine, dtype).bits});
-      sink.value = add({Expr::Kind::Apply, dtype, Op::Select, 0, {is_real, sink.value + shift, identity}});
+      const ExprId identity = add({.kind = Expr::Kind::Constant,
+                                   .dtype = dtype,
+                                   .immediate = ir::Scalar::identity(sink.combine, dtype).bits});
+      sink.value =
+          add({Expr::Kind::Apply, dtype, Op::Select, 0, {is_real, sink.value + shift, identity}});
       sink.address = shifted(sink.address);
     }
     remove_unused(exprs_, sinks);
-    return {{{std::ssize(segments_) / kLanes}, {kLanes}, {length_}}, {kBlock, kLane, kStep}, kLane, std::move(exprs_), std::move(sinks)};
+    return {{{std::ssize(segments_) / lanes_}, {lanes_}, {length_}},
+            {kBlock, kLane, kStep},
+            kLane,
+            std::move(exprs_),
+            std::move(sinks)};
   }
 
  private:
@@ -152,17 +172,12 @@ class Rearranger {
     int64_t first, count;
   };
 
-  ExprId add(Expr expr) {
-    for (const ExprId operand : expr.operands) expr.axes |= exprs_[operand].axes;
-    expr.axes |= axes_of(expr.address.offset, exprs_);
-    exprs_.push_back(std::move(expr));
-    return static_cast<ExprId>(exprs_.size() - 1);
-  }
+  ExprId add(Expr expr) { return append(exprs_, std::move(expr)); }
 
   Address address_in(const Array& data, bool by_step) {
     program_.buffers.push_back({Buffer::Kind::Constant, data.dtype(), data.size(), 0, data});
-    Affine offset{0, {{kBlock, by_step ? kLanes * length_ : kLanes}, {kLane, 1}}};
-    if (by_step) offset.terms.push_back({kStep, kLanes});
+    Affine offset{0, {{kBlock, by_step ? lanes_ * length_ : lanes_}, {kLane, 1}}};
+    if (by_step) offset.terms.push_back({kStep, lanes_});
     return {static_cast<BufferId>(program_.buffers.size() - 1), offset};
   }
 
@@ -184,8 +199,8 @@ class Rearranger {
       const int64_t steps = by_step ? length_ : 1;
       data = Array(load.dtype, {std::ssize(segments_) * steps});
       for (int64_t i = 0; i < std::ssize(segments_); ++i) {
-        T* lane = static_cast<T*>(data.raw()) + i / kLanes * kLanes * steps + i % kLanes;
-        for (int64_t step = 0; step < steps; ++step) lane[step * kLanes] = *at(segments_[i], step);
+        T* lane = static_cast<T*>(data.raw()) + i / lanes_ * lanes_ * steps + i % lanes_;
+        for (int64_t step = 0; step < steps; ++step) lane[step * lanes_] = *at(segments_[i], step);
       }
     });
     return address_in(data, by_step);
@@ -193,7 +208,7 @@ class Rearranger {
 
   const Grouping& groups_;
   Program& program_;
-  int64_t length_;
+  int64_t length_, lanes_ = 0;
   std::vector<Segment> segments_;
   Exprs exprs_;
 };
@@ -201,7 +216,9 @@ class Rearranger {
 }  // namespace
 
 void group_into_segments(Kernel& kernel, Program& program) {
-  if (kernel.order.size() != 1 || kernel.points().value_or(0) < kFewestRows || !order_is_free(kernel, program)) return;
+  if (kernel.order.size() != 1 || kernel.points().value_or(0) < kFewestRows ||
+      !order_is_free(kernel, program))
+    return;
   const Grouping groups = best_grouping(kernel, program);
   if (groups.segment_length > 1) kernel = Rearranger(groups, program).rearranged(kernel);
 }

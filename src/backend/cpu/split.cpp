@@ -23,11 +23,6 @@ constexpr int64_t kLaneCopies = 4;
 /// The largest private copy where the number of points is not known.
 constexpr int64_t kLargestBlindCopy = 1024;
 
-ExprId append(Kernel& kernel, Expr expr) {
-  kernel.exprs.push_back(std::move(expr));
-  return static_cast<ExprId>(kernel.exprs.size() - 1);
-}
-
 class Splitter {
  public:
   explicit Splitter(Program& program) : shared_{std::move(program), target_} {}
@@ -107,7 +102,8 @@ class Splitter {
       });
       // The innermost loop may have been summed in registers.
       const bool is_innermost = kernel.order.back() == kernel.vector_axis;
-      const bool has_room = is_innermost && points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
+      const bool has_room =
+          is_innermost && points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
       const int64_t lanes = collides && has_room ? kLaneCopies : 1;
       if (lanes * most_chunks > 1) privatise(kernel, group, most_chunks, lanes);
     }
@@ -151,27 +147,32 @@ class Splitter {
     const BufferId copies = shared_.program.add_temporary(dtype, most_chunks * lanes * stride);
     Affine copy;
     if (most_chunks > 1) {
-      copy.terms.push_back({append(kernel, {Expr::Kind::Chunk, DType::Int64}), lanes * stride});
+      copy.terms.push_back(
+          {append(kernel.exprs, {Expr::Kind::Chunk, DType::Int64}), lanes * stride});
     }
     if (lanes > 1) {
       const Expr lane{.kind = Expr::Kind::Lane,
                       .dtype = DType::Int64,
                       .immediate = lanes,
                       .axes = uint64_t{1} << kernel.vector_axis};
-      copy.terms.push_back({append(kernel, lane), stride});
+      copy.terms.push_back({append(kernel.exprs, lane), stride});
     }
     for (Sink* sink : group.sinks) sink->address = {copies, sink->address.offset + copy};
 
     const auto in_copies = [&](ExpressionBuilder& build) {
-      return Address{copies, Affine{0, {{build.axis(0), stride}}} + Affine{0, {{build.axis(1), 1}}}};
+      return Address{copies,
+                     Affine{0, {{build.axis(0), stride}}} + Affine{0, {{build.axis(1), 1}}}};
     };
     if (!original.fresh) {
       Pass& fill = pass_for(fills_, lanes, stride);
-      fill.sinks.push_back({in_copies(fill.build), fill.build.constant(ir::Scalar::identity(original.combine, dtype))});
+      fill.sinks.push_back({in_copies(fill.build),
+                            fill.build.constant(ir::Scalar::identity(original.combine, dtype))});
     }
     Pass& merge = pass_for(merges_, lanes, group.size);
     merge.sinks.push_back({{original.address.buffer, {0, {{merge.build.axis(1), 1}}}},
-                           merge.build.load(in_copies(merge.build)), original.combine, original.fresh});
+                           merge.build.load(in_copies(merge.build)),
+                           original.combine,
+                           original.fresh});
   }
 
   Pass& pass_for(Passes& passes, int64_t lanes, int64_t length) {
@@ -181,8 +182,11 @@ class Splitter {
   static void emit_passes(Passes& passes, const Count& chunks, Block& block) {
     for (auto& [size, pass] : std::exchange(passes, {})) {
       const Count copies{chunks.factor * size.first, chunks.symbol};
-      Kernel kernel{.extents = {copies, {size.second}}, .order = {1, 0}, .vector_axis = 1,
-                    .exprs = pass.build.exprs(), .sinks = std::move(pass.sinks)};
+      Kernel kernel{.extents = {copies, {size.second}},
+                    .order = {1, 0},
+                    .vector_axis = 1,
+                    .exprs = pass.build.exprs(),
+                    .sinks = std::move(pass.sinks)};
       if (kernel.sinks[0].combine == Combine::Set) order_loops(kernel);
       block.push_back({std::move(kernel)});
     }

@@ -1,0 +1,83 @@
+#include "backend/cpu/width.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/cpu/access.h"
+
+namespace tenfold::cpu {
+namespace {
+
+using namespace loops;
+using ir::Op;
+
+/// LLVM's time follows the number of instructions.
+constexpr int64_t kMaxInstructions = 1500;
+constexpr int64_t kByLaneInstructions = 30;
+
+/// In cycles.
+int64_t latency_of(const Expr& expr) {
+  if (expr.op == Op::Div || expr.op == Op::Sqrt) return 15;
+  return expr.kind == Expr::Kind::Load ? 8 : expr.op == Op::Fma || expr.op == Op::Mul ? 4 : 2;
+}
+
+}  // namespace
+
+Width choose_width(const Kernel& kernel, const Program& program, const Machine& machine) {
+  if (kernel.order.empty()) return {1, 1};
+  size_t widest_float = 0, widest = 1;
+  int64_t instructions = std::ssize(kernel.sinks), inner_instructions = instructions,
+          longest_chain = 0;
+  bool goes_by_lane = false;
+  const auto note = [&](const Address& address, bool is_by_lane) {
+    widest = std::max(widest, size_of(program.buffers[address.buffer].dtype));
+    if (!is_by_lane) return;
+    instructions += kByLaneInstructions;
+    goes_by_lane |= axes_of(address.offset, kernel.exprs) >> kernel.order.back() & 1;
+  };
+  for (const Sink& sink : kernel.sinks)
+    note(sink.address, access_of(sink.address, kernel) == Access::ByLane);
+  const std::vector<const Address*> loads = load_addresses(kernel);
+  std::vector<int64_t> chains(kernel.exprs.size());
+  for (size_t id = 0; id < kernel.exprs.size(); ++id) {
+    const Expr& expr = kernel.exprs[id];
+    if (!(expr.axes >> kernel.vector_axis & 1)) continue;
+    if (is_float(expr.dtype)) widest_float = std::max(widest_float, size_of(expr.dtype));
+    if (loads[id]) {
+      note(expr.address, access_of(expr.address, kernel) == Access::ByLane &&
+                             !is_permutation(expr, kernel, machine) &&
+                             column_group(loads, id, kernel).empty());
+    }
+    goes_by_lane |= expr.op == Op::Foreign || expr.op == Op::Rem ||
+                    (expr.op == Op::Div && !is_float(expr.dtype));
+    ++instructions;
+    if (!(expr.axes >> kernel.order.back() & 1)) continue;
+    ++inner_instructions;
+    for (const ExprId operand : expr.operands) chains[id] = std::max(chains[id], chains[operand]);
+    longest_chain = std::max(longest_chain, chains[id] += latency_of(expr));
+  }
+  const size_t element =
+      std::max<size_t>(widest_float ? widest_float : widest, goes_by_lane ? 8 : 4);
+  const auto lanes = static_cast<int64_t>(machine.vector_bits / 8 / element);
+  const Count& extent = kernel.extents[kernel.vector_axis];
+
+  int64_t vectors = longest_chain >= inner_instructions       ? 4
+                    : 3 * longest_chain >= inner_instructions ? 2
+                                                              : 1;
+  if (goes_by_lane || !kernel.runs.empty()) vectors = 1;
+  if (!extent.is_constant()) vectors = std::min<int64_t>(vectors, 2);
+  // Code that runs little is not worth its size, and the last pass may repeat most of its lanes.
+  const int64_t points = kernel.points().value_or(INT64_MAX);
+  const auto is_too_wide = [&](int64_t width) {
+    return points < 16 * width ||
+           (extent.is_constant() && extent.factor < 8 * width && extent.factor % width != 0);
+  };
+  while (vectors > 1 && (is_too_wide(lanes * vectors) || instructions * vectors > kMaxInstructions))
+    vectors /= 2;
+  int64_t pass = lanes * vectors;
+  if (extent.is_constant())
+    pass = std::min(pass, static_cast<int64_t>(std::bit_floor<uint64_t>(extent.factor)));
+  return {static_cast<int>(pass), static_cast<int>(std::min(pass, lanes))};
+}
+
+}  // namespace tenfold::cpu
