@@ -5,6 +5,7 @@
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -117,6 +118,21 @@ ArrayView Argument::view_array(DType dtype) const {
           {reinterpret_cast<const int64_t*>(PyArray_DIMS(array)),
            static_cast<size_t>(PyArray_NDIM(array))},
           reinterpret_cast<const int64_t*>(PyArray_STRIDES(array))};
+}
+
+bool needs_no_filter(nb::handle value, const Boundary& type) {
+  if (type.dtype == DType::Object || type.is_scalar) return false;
+  if (!PyArray_CheckExact(value.ptr())) {
+    alignas(8) std::array<std::byte, 16> unused{};
+    return type.shape.empty() && store_scalar(value, type.dtype, unused.data());
+  }
+  const auto fits = [](npy_intp length, const std::optional<int64_t>& declared) {
+    return length == declared.value_or(length);
+  };
+  PyArrayObject* array = as_array(value);
+  const std::span lengths(PyArray_DIMS(array), PyArray_NDIM(array));
+  return PyArray_DESCR(array) == descriptor_of(type.dtype) &&
+         std::ranges::equal(lengths, type.shape, fits);
 }
 
 nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data) {

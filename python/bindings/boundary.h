@@ -53,6 +53,9 @@ class Argument {
   alignas(8) std::byte scalar_[16];
 };
 
+/// Whether a value is plainly of a tensor type, so that the type's filter would change nothing.
+bool needs_no_filter(nb::handle value, const Boundary& type);
+
 /// An array with unset elements, and where they are.
 nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data);
 /// The one element of an array of rank 0.

@@ -316,9 +316,15 @@ class Vm:
     fallbacks: list[Any]
     storage_map: dict[Any, list[Any]]
     def __init__(
-        self, function: Function, cells: Sequence[list[Any]], updates: Sequence[tuple[int, int]], /
+        self,
+        function: Function,
+        cells: Sequence[list[Any]],
+        argument_count: int,
+        updates: Sequence[tuple[int, int]],
+        /,
     ) -> None: ...
     def __call__(self) -> list[Any]: ...
+    def call_directly(self, arguments: tuple[Any, ...], trusted: bool, /) -> Any: ...
     @property
     def function(self) -> Function: ...
     def return_mlx_array(self, position: int, new_array: Callable[[], Any], /) -> None: ...

@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from pytensor import config
+from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.link.basic import Container, Linker
 
@@ -48,7 +49,8 @@ class TenfoldLinker(Linker):
         if self.options.get("outputs") == "mlx":
             mlx.return_mlx_arrays(function, fgraph, self.options)
         repeated = [cells[i] for i, parts in split.items() for _ in parts.boundaries]
-        vm = _core.Vm(function, cells + repeated, list((fgraph.update_mapping or {}).items()))
+        updates = list((fgraph.update_mapping or {}).items())
+        vm = _core.Vm(function, cells + repeated, _argument_count(fgraph, cells), updates)
         vm.allow_gc = self.allow_gc
         vm.fallbacks = fallbacks
         vm.storage_map = dict(zip(fgraph.inputs, cells, strict=True))
@@ -75,6 +77,14 @@ class TenfoldLinker(Linker):
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
         return f"TenfoldLinker({self.backend!r}{options})"
+
+
+def _argument_count(fgraph: FunctionGraph, cells: list[list[Any]]) -> int:
+    """How many inputs come before the first that keeps a value between calls."""
+    for i, (x, cell) in enumerate(zip(fgraph.inputs, cells, strict=True)):
+        if cell[0] is not None or isinstance(x, SharedVariable):
+            return i
+    return len(cells)
 
 
 rewrites.register_inner_graph_rewrites(TenfoldLinker)

@@ -5,6 +5,7 @@ from typing import Any
 from pytensor.compile.mode import Mode, register_linker, register_mode
 
 from tenfold import rewrites
+from tenfold.function import TenfoldMode
 from tenfold.linker import TenfoldLinker
 
 
@@ -35,7 +36,7 @@ def mode(backend: str = "cpu", **options: Any) -> Mode:
     reproducible
         CUDA: gives the same bits on every run, at some cost in speed.
     """
-    return Mode(TenfoldLinker(backend, **options), rewrites.default_query())
+    return TenfoldMode(TenfoldLinker(backend, **options), rewrites.default_query())
 
 
 for _name, _backend in {"TENFOLD": "cpu", "TENFOLD_MLX": "mlx", "TENFOLD_CUDA": "cuda"}.items():

@@ -11,7 +11,33 @@ from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.elemwise import Elemwise
 
 DTYPES = ["complex64", "complex128"]
-FUNCTIONS = ["abs", "sign", "sqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh", "reciprocal", "square", "conj", "angle"]
+FUNCTIONS = [
+    "abs",
+    "sign",
+    "sqrt",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "arcsinh",
+    "arccosh",
+    "arctanh",
+    "reciprocal",
+    "square",
+    "conj",
+    "angle",
+]
 
 
 def grid(parts, dtype):

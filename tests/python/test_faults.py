@@ -35,6 +35,7 @@ import tenfold
         ((noise(2), 1j), TypeError, '"a"'),
         ((noise(2), "one"), (TypeError, ValueError), '"a"'),
         ((noise(2),), TypeError, '"a".* is missing'),
+        ((noise(2), 1.0, 1.0), TypeError, "takes 2, but got 3"),
     ],
 )
 def test_wrong_trusted_inputs(arguments, error, match):
@@ -46,9 +47,19 @@ def test_wrong_trusted_inputs(arguments, error, match):
         np.testing.assert_array_equal(function(np.ones(2), 3.0), [3, 3])
 
 
-def test_a_failed_call_leaves_no_argument_behind():
+@pytest.mark.parametrize("trusted", [False, True])
+def test_an_extra_argument_does_not_reach_a_shared_variable(trusted):
+    x, scale = pt.scalar("x"), pytensor.shared(2.0)
+    function = pytensor.function([x], x * scale, mode="TENFOLD", trust_input=trusted)
+    with pytest.raises(TypeError, match="takes 1, but got 2"):
+        function(1.0, 5.0)
+    assert function(1.0) == 2
+
+
+@pytest.mark.parametrize("mode", ["TENFOLD", Mode("tenfold")], ids=["own", "plain"])
+def test_a_failed_call_leaves_no_argument_behind(mode):
     x, i = pt.vector("x"), pt.lscalar("i")
-    function = pytensor.function([i, x], x[i], mode="TENFOLD", trust_input=True)
+    function = pytensor.function([i, x], x[i], mode=mode, trust_input=True)
     with pytest.raises(IndexError):
         function(5, noise(2))
     with pytest.raises(TypeError, match="missing"):
@@ -109,7 +120,7 @@ def test_ctrl_c_stops_a_long_scan(mode):
 
 def test_eight_threads_on_one_function():
     x = pt.matrix("x")
-    function = pytensor.function([x], pt.tanh(x @ x.T).sum(), mode="TENFOLD").vm.function
+    function = pytensor.function([x], [pt.tanh(x @ x.T).sum()], mode="TENFOLD")
 
     def work(seed):
         for side in [3, 90, 5 + seed] * 10:

@@ -72,6 +72,29 @@ def test_shared_variables_are_read_at_each_call(mode):
     np.testing.assert_array_equal(total.get_value(), np.full(5, 2.0), strict=True)
 
 
+@pytest.mark.parametrize("mode", ["TENFOLD", Mode("tenfold")], ids=["own", "plain"])
+def test_every_way_of_calling(mode):
+    x, y, count = pt.vector("x", shape=(2,)), pt.scalar("y"), pytensor.shared(0)
+    function = pytensor.function([x, y], [x.sum() + y], updates={count: count + 1}, mode=mode)
+    ones = np.ones(2)
+    assert function(ones, 1.0) == function([1, 1], 1) == function(ones.astype("int8"), 1.0) == [3]
+    assert function(ones, y=1.0) == function(y=1.0, x=ones) == [3]
+    for wrong in (np.ones(3), np.ones((2, 1)), ones * 1j):
+        with pytest.raises(TypeError):
+            function(wrong, 1.0)
+    assert count.get_value() == 5
+    strict = pytensor.function([pytensor.In(y, strict=True)], y + 1, mode=mode)
+    with pytest.raises(TypeError, match="expected an ndarray"):
+        strict(1.0)
+    assert (
+        pytensor.function(
+            [y], None, updates={count: count * 2}, mode=mode, on_unused_input="ignore"
+        )(1.0)
+        is None
+    )
+    assert count.get_value() == 10
+
+
 def test_updates_read_the_old_values(mode):
     a, b = pytensor.shared(np.array([1.0])), pytensor.shared(np.array([2.0]))
     pytensor.function([], [], updates={a: b, b: a + b}, mode=mode)()

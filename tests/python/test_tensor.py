@@ -16,7 +16,7 @@ VIEWS = {
     "join": lambda x: [pt.join(1, x, x[:, 1:] * 2, x[:, :0], x > 0), pt.stack([x, -x], 2)],
     "split": lambda x: pt.split(x, [1, 0, x.shape[2] - 1], n_splits=3, axis=-1),
     "tile": lambda x: [pt.tile(x, (2, 1, 2)), pt.repeat(x, 2, 1), pt.roll(x, 2, 2), pt.flip(x)],
-    "diagonal": lambda x: [x.diagonal(k, a, b) for k, a, b in [(0, 0, 1), (1, 2, 0), (-1, 1, 2), (9, 0, 2)]],
+    "diagonal": lambda x: [x.diagonal(*at) for at in [(0, 0, 1), (1, 2, 0), (-1, 1, 2), (9, 0, 2)]],
     "square": lambda x: [pt.diag(x[0, 0], -1), pt.tril(x, 1), pt.triu(x), pt.trace(x), pt.diff(x)],
     "einsum": lambda x: [pt.einsum("ijk,ljk->il", x, x), pt.einsum("ijk,ijl,ijm->klm", x, x, x)],
 }  # fmt: skip
