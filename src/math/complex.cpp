@@ -107,11 +107,10 @@ Complex exponential_minus_one(const Complex& z) {
 
 Complex logarithm(const Complex& z) {
   const Normalised parts(z);
-  // Near the unit circle, |z|^2 - 1 needs twice the precision.
-  const Wide square = sum_of(exact_product(z.re, z.re), exact_product(z.im, z.im));
-  const Value is_near = abs(square.high - 1.25) < 0.75;
-  const Value twice = select(is_near, log1p((square.high - 1) + square.low),
-                             fma(parts.order, 4 * ln2, log(parts.norm)));
+  const Value larger = max(abs(z.re), abs(z.im)), smaller = min(abs(z.re), abs(z.im));
+  const Value excess = fma(larger - 1, larger + 1, smaller * smaller);
+  const Value twice =
+      select(abs(excess) < 0.5, log1p(excess), fma(parts.order, 4 * ln2, log(parts.norm)));
   return {0.5 * twice, atan2(z.im, z.re)};
 }
 

@@ -23,7 +23,8 @@ Value reduced_sine(const Value& x) { return odd_series(x - round_even(x), kSinPi
 
 }  // namespace
 
-Value lgamma1p(const Value& t) { return fma(t, t, -t) * rational(t, kLgamma); }
+// Adding 0 keeps lgamma(1) from being -0.
+Value lgamma1p(const Value& t) { return fma(t, t - 1, 0) * rational(t, kLgamma); }
 
 Value scaled_factorial(const Value& x) {
   const Value reciprocal = 1 / x;

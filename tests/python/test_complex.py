@@ -6,7 +6,7 @@ import pytensor.scalar as ps
 import pytensor.tensor as pt
 import pytest
 from harness import agree, compile_everywhere, noise
-from pytensor.ifelse import ifelse
+from pytensor.conditional.op import ifelse
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.elemwise import Elemwise
 
@@ -123,3 +123,8 @@ def test_loops_and_branches():
     outputs = [trace, ifelse(flag, z * start, z[1:]), repeated]
     values = noise(5, dtype="complex128")
     agree([z, start, flag], outputs, [values, 0.5j, 1], [values[:3], 1 - 1j, 0])
+
+
+def test_special_functions_run_in_scipy():
+    z = pt.zvector("z")
+    agree([z], [pt.erf(z) * z, pt.gamma(z)], [noise(4, dtype="complex128")], fallbacks=2)

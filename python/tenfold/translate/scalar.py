@@ -40,6 +40,7 @@ _ROUNDINGS = {
     ps.RoundHalfToEven: "round_even", ps.RoundHalfAwayFromZero: "round_away",
 }  # fmt: skip
 _COMPARISONS = {ps.EQ: "eq", ps.NEQ: "ne", ps.LT: "lt", ps.LE: "le", ps.GT: "lt", ps.GE: "le"}
+_COMPLEX_IN_SCIPY_ONLY = {"erf", "erfc", "erfcx", "gamma", "digamma", "jv", "ive", "kve", "hyp2f1"}
 _NOT_ON_BOOL = {"sub", "neg", "sign", "floor_div", "mod", "pow"}
 
 
@@ -66,8 +67,10 @@ def has_translation(op: ps.ScalarOp) -> bool:
 
 
 @translates(*_PRIMITIVES)
-def _primitive(op: ps.ScalarOp, node: Apply, *operands: Value) -> Value:
+def _primitive(op: ps.ScalarOp, node: Apply, *operands: Value) -> Any:
     name, dtype = _name_in(_PRIMITIVES, op), _dtype(node)
+    if name in _COMPLEX_IN_SCIPY_ONLY and dtype.startswith("complex"):
+        return NotImplemented
     if dtype == "bool" and name in _NOT_ON_BOOL:
         return ir.elementwise(name, operands, "int8").astype(dtype)
     return ir.elementwise(name, operands, dtype)
