@@ -291,7 +291,7 @@ def temme_polynomials(lengths: list[int]) -> list[list[mpf]]:
     while len(rows) < len(lengths):
         last = rows[-1]
         rows.append([(n + 2) * last[n + 2] - last[1] * rows[0][n] for n in range(len(last) - 2)])
-    return [row[:length] for row, length in zip(rows, lengths)]
+    return [row[:length] for row, length in zip(rows, lengths, strict=True)]
 
 
 def split(x: mpf, widths: list[int]) -> list[mpf]:

@@ -76,28 +76,37 @@ def approximate(problem: Problem, degrees: tuple[int, int], bits: int) -> Approx
     spread = [mp.sinpi((i + mpf(0.5)) / (2 * count)) ** 2 for i in range(count)]
     nodes = [problem.argument(low + (high - low) * s) for s in spread]
     values = [problem.target(x) for x in nodes]
-    weights = [problem.weight(x) if problem.weight else 1 / y for x, y in zip(nodes, values)]
-    basis = [[x**k * (-y if below else 1) for x, y in zip(nodes, values)] for k, below in unknowns]
-    goal = [y - evaluate(leading, x) for x, y in zip(nodes, values)]
+    weights = [
+        problem.weight(x) if problem.weight else 1 / y for x, y in zip(nodes, values, strict=True)
+    ]
+    basis = [
+        [x**k * (-y if below else 1) for x, y in zip(nodes, values, strict=True)]
+        for k, below in unknowns
+    ]
+    goal = [y - evaluate(leading, x) for x, y in zip(nodes, values, strict=True)]
 
     emphasis = [mpf(1)] * count
     divisors = [(1 + abs(x)) ** degrees[1] for x in nodes]
     for step in range(ROUNDS):
-        scales = [w * mp.sqrt(e) / d for w, e, d in zip(weights, emphasis, divisors)]
+        scales = [w * mp.sqrt(e) / d for w, e, d in zip(weights, emphasis, divisors, strict=True)]
         solution = least_squares(
-            [[s * entry for s, entry in zip(scales, column)] for column in basis],
-            [s * entry for s, entry in zip(scales, goal)],
+            [[s * entry for s, entry in zip(scales, column, strict=True)] for column in basis],
+            [s * entry for s, entry in zip(scales, goal, strict=True)],
             bits if step == ROUNDS - 1 else None,
         )
-        numerator = leading + [c for c, (_, below) in zip(solution, unknowns) if not below]
-        denominator = [mpf(1)] + [c for c, (_, below) in zip(solution, unknowns) if below]
+        numerator = leading + [
+            c for c, (_, below) in zip(solution, unknowns, strict=True) if not below
+        ]
+        denominator = [mpf(1)] + [
+            c for c, (_, below) in zip(solution, unknowns, strict=True) if below
+        ]
         divisors = [evaluate(denominator, x) for x in nodes]
         errors = [
             abs(w * (evaluate(numerator, x) / d - y))
-            for x, y, w, d in zip(nodes, values, weights, divisors)
+            for x, y, w, d in zip(nodes, values, weights, divisors, strict=True)
         ]
         if step >= 2:
-            emphasis = [e * error / max(errors) for e, error in zip(emphasis, errors)]
+            emphasis = [e * error / max(errors) for e, error in zip(emphasis, errors, strict=True)]
     if min(divisors) <= 0:
         raise ArithmeticError("the approximation has a pole in its interval")
     return Approximation(numerator, denominator, max(errors))

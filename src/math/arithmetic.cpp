@@ -73,17 +73,18 @@ struct FloatDivision {
 
 }  // namespace
 
-Value define_floor_div(const Value& a, const Value& b) {
+Value define_floor_div(const Value& a, const Value& b, Fma fma) {
   if (is_unsigned(a.dtype())) return a / b;
-  if (is_signed(a.dtype())) return floor_div_by_remainder(a, b);
+  if (is_signed(a.dtype()) || fma != Fma::Fused) return floor_div_by_remainder(a, b);
   const FloatDivision division(a, b);
   return rarely(~division.is_exact, division.quotient, {a, b},
                 [](const Values& v) { return floor_div_by_remainder(v[0], v[1]); });
 }
 
-Value define_mod(const Value& a, const Value& b) {
+Value define_mod(const Value& a, const Value& b, Fma fma) {
   if (is_unsigned(a.dtype())) return apply(Op::Rem, a, b);
   if (is_signed(a.dtype())) return mod_by_remainder(a, b);
+  if (fma != Fma::Fused) return copysign(mod_by_remainder(a, b), b);
   const FloatDivision division(a, b);
   const Value remainder = rarely(~division.is_exact, division.remainder, {a, b},
                                  [](const Values& v) { return mod_by_remainder(v[0], v[1]); });

@@ -1,12 +1,13 @@
 // Exact operations, with NumPy's results. An integer divided by zero gives 0.
 #pragma once
 
+#include "math/definitions.h"
 #include "math/toolkit.h"
 
 namespace tenfold::math {
 
-Value define_floor_div(const Value& a, const Value& b);
-Value define_mod(const Value& a, const Value& b);
+Value define_floor_div(const Value& a, const Value& b, Fma fma);
+Value define_mod(const Value& a, const Value& b, Fma fma);
 Value define_sign(const Value& x);
 Value define_round_away(const Value& x);
 /// Wraps on overflow. A negative exponent gives the quotient, truncated.

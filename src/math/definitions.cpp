@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "math/arithmetic.h"
 #include "math/elementary.h"
@@ -38,15 +39,15 @@ DType working_dtype(Op op, DType dtype) {
   }
 }
 
-Value define(Op op, const Values& v) {
+Value define(Op op, const Values& v, Fma fma) {
   const Value& x = v[0];
   if (op == Op::StopGradient) return x;
   if (const DType working = working_dtype(op, x.dtype()); working != x.dtype()) {
     return cast(elementwise(op, cast_all(v, working)), x.dtype());
   }
   switch (op) {
-    case Op::FloorDiv: return define_floor_div(x, v[1]);
-    case Op::Mod: return define_mod(x, v[1]);
+    case Op::FloorDiv: return define_floor_div(x, v[1], fma);
+    case Op::Mod: return define_mod(x, v[1], fma);
     case Op::Sign: return define_sign(x);
     case Op::RoundAway: return define_round_away(x);
     case Op::Scale: return define_scale(x, v[1]);
@@ -108,19 +109,19 @@ Value define(Op op, const Values& v) {
 
 }  // namespace
 
-const Graph& definition(Op op, DType dtype) {
+const Graph& definition(Op op, DType dtype, Fma fma) {
   if (role_of(op) != Role::Function || is_complex(dtype) || op == Op::Complex) {
     fail(ErrorKind::Unsupported, "{} is not defined for {}", name_of(op), name_of(dtype));
   }
   // Never destroyed, so that threads still running at exit keep their graphs.
-  static auto& cache = *new std::map<std::pair<Op, DType>, Graph>;
+  static auto& cache = *new std::map<std::tuple<Op, DType, Fma>, Graph>;
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  if (const auto found = cache.find({op, dtype}); found != cache.end()) return found->second;
+  if (const auto found = cache.find({op, dtype, fma}); found != cache.end()) return found->second;
   Graph graph;
   for (int i = 0; i < arity_of(op); ++i) graph.parameters.push_back(parameter({dtype}));
-  graph.results = {define(op, graph.parameters)};
-  return cache[{op, dtype}] = std::move(graph);
+  graph.results = {define(op, graph.parameters, fma)};
+  return cache[{op, dtype, fma}] = std::move(graph);
 }
 
 }  // namespace tenfold::math

@@ -1,11 +1,12 @@
-"""The math functions against mpmath, NumPy and SciPy. scripts/math_table.py samples more densely."""
+"""The math functions against mpmath, NumPy and SciPy. scripts/math_table.py goes deeper."""
 
 import math
 
 import numpy as np
 import pytensor.tensor as pt
 import pytest
-from harness import agree
+from harness import agree, is_present
+from mpmath import mp
 from scipy import special
 
 from scripts.math_cases import CASES, ELEMENTARY, RARE, SPECIAL
@@ -101,6 +102,8 @@ def test_floored_division_of_floats(dtype):
     functions = agree([a, b], [a // b, a % b], *calls, rtol=0, atol=0, widths=True)
     for got, want in zip(functions["cpu"](*calls[0]), np.divmod(*calls[0]), strict=True):
         assert_same(got, want)
+    if dtype == "float32" and is_present("mlx"):
+        agree([a, b], [a // b, a % b], calls[1], rtol=0, atol=0, targets=["mlx-as-gpu"])
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int64"])
@@ -158,12 +161,14 @@ def test_incomplete_functions_of_huge_parameters_approach_their_limits():
     np.testing.assert_allclose(got, special.gammainc(3, x), rtol=1e-14)
 
 
-def test_hyp2f1_where_the_connection_formulas_degenerate():
+def test_hyp2f1_at_degenerate_and_large_parameters():
     z = np.array([-1e6, -3, -1, 0.3, 0.99, 1 - 1e-12])
     hyp2f1, ones = compile_case(BY_NAME["hyp2f1"], "float64"), np.ones(6)
     np.testing.assert_allclose(hyp2f1(ones, ones, 2 * ones, z), -np.log1p(-z) / z, rtol=1e-13)
     elliptic = special.ellipk(z) * 2 / np.pi
     np.testing.assert_allclose(hyp2f1(ones / 2, ones / 2, ones, z), elliptic, rtol=1e-13)
+    large = hyp2f1(*np.array([[1000, 1000.5], [1000, -1000.5], [2, 1.5], [0.9, 0.5]]))
+    np.testing.assert_allclose(large, [np.inf, float(mp.hyp2f1(1000.5, -1000.5, 1.5, 0.5))], 1e-9)
     legendre = special.eval_legendre(30, 1 - 2 * z[2:])
     got = hyp2f1(-30 * ones, 31 * ones, ones, z)[2:]
     np.testing.assert_allclose(got, legendre, rtol=1e-12)

@@ -139,7 +139,7 @@ Value ElementwiseLegaliser::function(const Value& x) const {
       return cast(elementwise(Op::Pow, {constant(wide.dtype(), std::numbers::e), wide}), dtype);
     }
   }
-  const Graph& definition = math::definition(op, dtype);
+  const Graph& definition = math::definition(op, dtype, math::Fma::RoundsTwice);
   if (dtype == DType::Float64 && needs_our_kernel(definition)) return {};
   return expand(definition, 0, x->inputs);
 }

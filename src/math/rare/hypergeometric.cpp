@@ -11,30 +11,28 @@
 namespace tenfold::math::rare {
 namespace {
 
-using Real = double;
-
-constexpr Real kNan = std::numeric_limits<Real>::quiet_NaN();
-constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-constexpr Real kNegligible = 0x1p-62;
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNegligible = 0x1p-56;
 /// A sum whose terms are this much larger than itself is done again with a shorter step.
-constexpr Real kMostCancellation = 64;
+constexpr double kMostCancellation = 64;
 constexpr int kMostTerms = 100000;
 constexpr int kMostSteps = 20000;
 
 struct Parameters {
-  Real a, b, c;
+  double a, b, c;
 };
 
 /// A position in [0, 1), with its distance from 1 kept apart so that both are precise.
 struct Position {
-  Real z, rest;
+  double z, rest;
 };
 
 struct Sum {
-  Real value = 0, slope = 0, largest = 0;
+  double value = 0, slope = 0, largest = 0;
 
   /// Adds the term in step^k. Returns whether it still counts.
-  bool add(Real term, int k) {
+  bool add(double term, int k) {
     value += term;
     slope += k * term;
     largest = std::max(largest, std::abs(term));
@@ -45,12 +43,12 @@ struct Sum {
   }
 };
 
-bool is_pole(Real x) { return x <= 0 && x == std::floor(x); }
+bool is_pole(double x) { return x <= 0 && x == std::floor(x); }
 
 /// The series about 0. Its slope is z times the derivative.
-Sum series(const Parameters& p, Real z) {
+Sum series(const Parameters& p, double z) {
   Sum sum{1, 0, 1};
-  Real term = 1;
+  double term = 1;
   for (int k = 0; k < kMostTerms; ++k) {
     if (p.a + k == 0 || p.b + k == 0) return sum;
     term *= (p.a + k) * (p.b + k) / ((p.c + k) * (k + 1)) * z;
@@ -62,13 +60,13 @@ Sum series(const Parameters& p, Real z) {
 }
 
 /// One Taylor step of z(1 - z)F'' + (c - (a + b + 1)z)F' - abF = 0.
-Sum taylor_step(const Parameters& p, Position at, Real value, Real derivative, Real step) {
-  const Real reach = step / (at.z * at.rest);
-  const Real drift = (p.c - p.a - p.b - 1) * at.z + p.c * at.rest;
-  Real previous = value, term = derivative * step;
+Sum taylor_step(const Parameters& p, Position at, double value, double derivative, double step) {
+  const double reach = step / (at.z * at.rest);
+  const double drift = (p.c - p.a - p.b - 1) * at.z + p.c * at.rest;
+  double previous = value, term = derivative * step;
   Sum sum{value + term, term, std::abs(value)};
   for (int k = 0, small_terms = 0; k < kMostTerms && small_terms < 2; ++k) {
-    const Real next =
+    const double next =
         (p.a + k) * (p.b + k) * step * previous / (k + 1) - (k * (at.rest - at.z) + drift) * term;
     previous = term;
     term = next * reach / (k + 2);
@@ -77,12 +75,12 @@ Sum taylor_step(const Parameters& p, Position at, Real value, Real derivative, R
   return sum;
 }
 
-Real continued(const Parameters& p, Position goal) {
-  Real step = std::min<Real>(goal.z, p.c < 0 ? 0.9375 : 0.75);
+double continued(const Parameters& p, Position goal) {
+  double step = std::min(goal.z, p.c < 0 ? 0.9375 : 0.75);
   Sum sum = series(p, step);
   // An earlier start cancels less, but its rounding error then grows as the solution z^(1 - c).
-  const Real growth = std::exp2(std::max<Real>(1 - p.c, 0) / 2);
-  while (std::isfinite(sum.largest) && !sum.is_precise()) {
+  const double growth = std::exp2(std::max(1 - p.c, 0.0) / 2);
+  while (!sum.is_precise() && step > 1e-30) {
     const Sum earlier = series(p, step * M_SQRT1_2);
     if (p.c < 0 && earlier.largest * growth > sum.largest) break;
     sum = earlier;
@@ -91,21 +89,22 @@ Real continued(const Parameters& p, Position goal) {
   if (step == goal.z) return sum.value;
   Position at{step, 1 - step};
   for (int steps = 0; steps < kMostSteps && std::isfinite(sum.value); ++steps) {
-    const Real value = sum.value, derivative = sum.slope / step;
-    const Real left = goal.z < 0.5 ? goal.z - at.z : at.rest - goal.rest;
+    const double value = sum.value, derivative = sum.slope / step;
+    const double left = goal.z < 0.5 ? goal.z - at.z : at.rest - goal.rest;
     step = std::min({left, at.z / 2, at.rest / 2, 2 * step});
     sum = taylor_step(p, at, value, derivative, step);
     while (std::isfinite(sum.largest) && !sum.is_precise()) {
       sum = taylor_step(p, at, value, derivative, step /= 2);
     }
+    if (!std::isfinite(sum.value)) return std::copysign(kInfinity, value);
     if (step == left) return sum.value;
     at = {at.z + step, at.rest - step};
   }
-  return std::isinf(sum.value) ? sum.value : kNan;
+  return kNan;
 }
 
 /// The value, if the series ends, and does so before it meets a pole of c.
-std::optional<Real> as_polynomial(Parameters p, Real z) {
+std::optional<double> as_polynomial(Parameters p, double z) {
   if (!is_pole(p.a) || (is_pole(p.b) && p.b > p.a)) std::swap(p.a, p.b);
   if (!is_pole(p.a) || (is_pole(p.c) && p.c > p.a)) return {};
   const Sum sum = series(p, z);
@@ -113,9 +112,9 @@ std::optional<Real> as_polynomial(Parameters p, Real z) {
     return sum.value;
   }
   // The recurrence in a (DLMF 15.5.11) avoids the cancellation.
-  Real above = 0, value = 1;
+  double above = 0, value = 1;
   for (int k = 0; k < -p.a; ++k) {
-    const Real below = ((p.c + 2 * k - (p.b + k) * z) * value - k * (1 - z) * above) / (p.c + k);
+    const double below = ((p.c + 2 * k - (p.b + k) * z) * value - k * (1 - z) * above) / (p.c + k);
     above = value;
     value = below;
   }
@@ -123,16 +122,16 @@ std::optional<Real> as_polynomial(Parameters p, Real z) {
 }
 
 /// Gauss's theorem.
-Real at_one(const Parameters& p) {
-  const Real excess = p.c - p.a - p.b;
+double at_one(const Parameters& p) {
+  const double excess = p.c - p.a - p.b;
   if (excess <= 0) return kInfinity;
-  const auto sign = [](Real x) { return x < 0 && std::fmod(std::floor(x), 2) != 0 ? -1 : 1; };
-  const Real logarithm =
+  const auto sign = [](double x) { return x < 0 && std::fmod(std::floor(x), 2) != 0 ? -1 : 1; };
+  const double logarithm =
       std::lgamma(p.c) + std::lgamma(excess) - std::lgamma(p.c - p.a) - std::lgamma(p.c - p.b);
   return sign(p.c) * sign(p.c - p.a) * sign(p.c - p.b) * std::exp(logarithm);
 }
 
-Real gauss(const Parameters& p, Real z) {
+double gauss(const Parameters& p, double z) {
   if (!std::isfinite(p.a + p.b + p.c) || std::isnan(z)) return kNan;
   if (z == 0) return 1;
   if (const auto value = as_polynomial(p, z)) return *value;
@@ -145,14 +144,14 @@ Real gauss(const Parameters& p, Real z) {
   }
   if (z > 0) return continued(p, {z, 1 - z});
   // Pfaff's transformation.
-  const Real a = std::min(p.a, p.b), b = std::max(p.a, p.b);
+  const double a = std::min(p.a, p.b), b = std::max(p.a, p.b);
   return std::pow(1 - z, -a) * continued({a, p.c - b, p.c}, {z / (z - 1), 1 / (1 - z)});
 }
 
 }  // namespace
 
 double hyp2f1(const double* a_b_c_z) {
-  return static_cast<double>(gauss({a_b_c_z[0], a_b_c_z[1], a_b_c_z[2]}, a_b_c_z[3]));
+  return gauss({a_b_c_z[0], a_b_c_z[1], a_b_c_z[2]}, a_b_c_z[3]);
 }
 
 }  // namespace tenfold::math::rare
