@@ -9,7 +9,7 @@
 
 namespace tenfold::autodiff {
 
-/// Forward mode: how `outputs` change when `inputs`, which are distinct parameters or loop
+/// Forward mode: how `outputs` change when `inputs`, which are parameters or loop
 /// variables, change by `tangents`, of the same types.
 ir::Values push_forward(const ir::Values& outputs, const ir::Values& inputs,
                         const ir::Values& tangents);

@@ -17,7 +17,8 @@ class Forward {
   Forward(const Values& outputs, const Values& inputs, const Values& tangents)
       : activity_(outputs, inputs) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (activity_.contains(inputs[i])) tangents_[inputs[i].node()] = tangents[i];
+      if (!activity_.contains(inputs[i])) continue;
+      tangents_[inputs[i].node()] = add(tangent(inputs[i]), tangents[i]);
     }
   }
 

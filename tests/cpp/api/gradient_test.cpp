@@ -58,6 +58,7 @@ TEST(Gradient, GivesJacobiansAndHessians) {
   const Doubles point{3, 0};
   EXPECT_TRUE(are_close(at(x, point, hessian(cost, x)), {0, 6, 6, 1}));
   EXPECT_TRUE(are_close(at(x, point, hessian_vector_product(cost, x, x)), {0, 18}));
+  EXPECT_TRUE(are_close(at(x, point, jvp({x * x}, {x, x}, {1, 2})[0]), {18, 0}));
   const Tensor slopes = jacobian(outer(x, ones({3})) * x[0], x);
   EXPECT_TRUE(are_close(at(x, point, stack(slopes.shape())), {2, 3, 2}));
   EXPECT_TRUE(are_close(at(x, point, slopes(slice(), 0)), {6, 0, 0, 3}));
