@@ -4,7 +4,14 @@
 
 #include "tensors.h"
 
-#ifdef __GLIBC__
+// A sanitizer has its own allocator.
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define SANITIZED
+#endif
+#endif
+#if defined(__GLIBC__) && !defined(SANITIZED) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define COUNTS_ALLOCATIONS
 // Every allocation in the process, `new` included, goes through these.
 namespace {
 thread_local size_t allocations = 0;
@@ -128,7 +135,7 @@ TEST(Function, IsSafeInManyThreads) {
   EXPECT_EQ(calls.get_value().item<int64_t>(), 2000);
 }
 
-#ifdef __GLIBC__
+#ifdef COUNTS_ALLOCATIONS
 TEST(Function, WritesIntoBuffersWithoutAllocating) {
   const Tensor x = matrix("x"), rate = scalar("rate");
   const Shared w = shared(Doubles(20, 0.1));
