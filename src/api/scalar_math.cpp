@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "api/expression.h"
-#include "autodiff/algebra.h"
 #include "graph/elementwise.h"
 #include "ops/broadcasting.h"
+#include "ops/linalg.h"
 #include "rewrite/stabilize.h"
 
 namespace tenfold {
@@ -117,7 +117,7 @@ Tensor imag(const Tensor& z) {
   if (is_complex(z.dtype())) return on_any("imag", Op::Imag, {z});
   return api::wrap(ir::zeros(api::value_of(z).type()));
 }
-Tensor conj(const Tensor& z) { return api::wrap(autodiff::conjugate(api::value_of(z))); }
+Tensor conj(const Tensor& z) { return api::wrap(ops::conjugate(api::value_of(z))); }
 
 Tensor sqrt(const Tensor& x) { return on_floats("sqrt", Op::Sqrt, {x}); }
 Tensor exp(const Tensor& x) { return on_floats("exp", Op::Exp, {x}); }

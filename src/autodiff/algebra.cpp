@@ -73,11 +73,6 @@ Value with_guards_of(const Value& guarded, Value x) {
   return x;
 }
 
-Value conjugate(const Value& x) {
-  if (!is_complex(x.dtype())) return x;
-  return elementwise(Op::Complex, {elementwise(Op::Real, {x}), -elementwise(Op::Imag, {x})});
-}
-
 Value reversed_rows(const Value& x, const Extent& count) {
   return slice(x, 0, {count - 1, count, -1});
 }
@@ -97,21 +92,6 @@ Value take_in_order(const Value& x, const Value& order) {
   }
   indices.push_back(order);
   return gather(x, indices);
-}
-
-Value transposed(const Value& matrices) {
-  return move_axis(matrices, matrices.rank() - 1, matrices.rank() - 2);
-}
-
-Value depth_below_diagonal(const Value& matrices) {
-  const int rank = matrices.rank();
-  return expand_dims(iota(matrices.extent(rank - 2)), {1}) - iota(matrices.extent(rank - 1));
-}
-
-Value triangle(const Value& matrices, bool lower, bool strict) {
-  const Value depth = depth_below_diagonal(matrices);
-  const double margin = strict ? 1 : 0;
-  return select(lower ? depth >= margin : depth <= -margin, matrices, 0);
 }
 
 }  // namespace tenfold::autodiff

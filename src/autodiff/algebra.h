@@ -1,11 +1,14 @@
-// Small builders that the rules share. Matrices lie in the last two axes.
+// Small builders that the rules share.
 #pragma once
 
 #include "graph/primitives.h"
+#include "ops/linalg.h"
 
 namespace tenfold::autodiff {
 
 using ir::Value;
+using ops::conjugate;
+using ops::matrix_transpose;
 
 /// Either may be null, for zero.
 Value add(const Value& a, const Value& b);
@@ -17,18 +20,11 @@ Value sum_to(const Value& x, const ir::Shape& shape);
 /// `x`, behind the guards that stand before `guarded`. A derivative that takes only its shape from
 /// a value would otherwise run where that shape is wrong.
 Value with_guards_of(const Value& guarded, Value x);
-Value conjugate(const Value& x);
 /// The first `count` rows, last first.
 Value reversed_rows(const Value& x, const ir::Extent& count);
 /// `x` at the start of an axis of `length`, with zeros after it.
 Value pad_end(const Value& x, int axis, const ir::Extent& length);
 /// `x[..., order]`, where the leading axes of `order` are those of x.
 Value take_in_order(const Value& x, const Value& order);
-
-Value transposed(const Value& matrices);
-/// Each element's row less its column, as int64 that broadcasts against the matrices.
-Value depth_below_diagonal(const Value& matrices);
-/// Zero outside one triangle. `strict` leaves out the diagonal.
-Value triangle(const Value& matrices, bool lower, bool strict);
 
 }  // namespace tenfold::autodiff

@@ -85,7 +85,7 @@ Value transpose_fft(const Node& node, const Value& t) {
 /// What `t` passes to one factor of a product, given the other.
 Value transpose_product(const Node& node, size_t operand, const Value& t, const Value& other) {
   if (node.op == Op::MatMul) {
-    return operand == 0 ? matmul(t, transposed(other)) : matmul(transposed(other), t);
+    return operand == 0 ? matmul(t, matrix_transpose(other)) : matmul(matrix_transpose(other), t);
   }
   const int axes = static_cast<int>(node.ints()[0]);
   const bool full = node.ints()[1];
@@ -117,7 +117,7 @@ Value transpose_solve(const Node& node, const Cotangent& cotangent) {
   Values inputs = node.inputs;
   Attributes attributes = node.attributes;
   inputs[1] = t;
-  if (node.op == Op::SolveTriangular) inputs[0] = transposed(inputs[0]);
+  if (node.op == Op::SolveTriangular) inputs[0] = matrix_transpose(inputs[0]);
   attributes.ints[0] = !attributes.ints[0];
   Value solved = make(node.op, node.type, inputs, attributes);
   if (!cotangent.is_masked) return solved;

@@ -141,7 +141,7 @@ class Reverse {
                        const Cotangents& arrived, Totals& totals) const {
     if (node.op == Op::Expm) {
       const auto& [t, is_masked] = arrived[0];
-      Value part = expm_change(transposed(node.inputs[0]), t);
+      Value part = expm_change(matrix_transpose(node.inputs[0]), t);
       if (is_masked) {
         const Value is_unused = reduce(eq(t, 0), Combine::And, {t.rank() - 2, t.rank() - 1});
         part = select(is_unused & is_nan(part), 0, part);

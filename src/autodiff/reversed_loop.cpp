@@ -116,7 +116,8 @@ Values ReversedLoop::finish(size_t sums) {
   }
   Values results = loop.finish();
   for (size_t i = 0; i < owners.size(); ++i) {
-    const Value product = matmul(transposed(results[wanted + 2 * i]), results[wanted + 2 * i + 1]);
+    const Value product =
+        matmul(matrix_transpose(results[wanted + 2 * i]), results[wanted + 2 * i + 1]);
     results[owners[i]] = results[owners[i]] + assume_shape(product, results[owners[i]].shape());
   }
   results.resize(wanted);

@@ -3,11 +3,15 @@
 #include "autodiff/rules.h"
 #include "graph/elementwise.h"
 #include "graph/library.h"
+#include "ops/creation.h"
+#include "ops/shapes.h"
 
 namespace tenfold::autodiff {
 namespace {
 
 using namespace ir;
+using ops::adjoint;
+using ops::triangle;
 
 int row_axis(const Value& a) { return a.rank() - 2; }
 int column_axis(const Value& a) { return a.rank() - 1; }
@@ -17,8 +21,8 @@ Value first_rows(const Value& a, const Extent& k) { return slice(a, row_axis(a),
 Value first_columns(const Value& a, const Extent& k) { return slice(a, column_axis(a), {0, k}); }
 Value as_row(const Value& vectors) { return expand_dims(vectors, {vectors.rank() - 1}); }
 Value as_column(const Value& vectors) { return expand_dims(vectors, {vectors.rank()}); }
-Value adjoint(const Value& a) { return conjugate(transposed(a)); }
-Value on_diagonal(const Value& a) { return eq(depth_below_diagonal(a), 0); }
+Value diagonal_numbers(const Value& a) { return ops::diagonal_numbers(rows(a), columns(a)); }
+Value on_diagonal(const Value& a) { return eq(diagonal_numbers(a), 0); }
 
 /// The diagonal of `a^T b`.
 Value column_dots(const Value& a, const Value& b) {
@@ -27,12 +31,12 @@ Value column_dots(const Value& a, const Value& b) {
 
 /// `b u^-1`, for an upper triangle u.
 Value divide_by_upper(const Value& b, const Value& u) {
-  return transposed(solve_triangular(transposed(u), transposed(b), true, false));
+  return matrix_transpose(solve_triangular(matrix_transpose(u), matrix_transpose(b), true, false));
 }
 
 /// The Hermitian matrix that a lower triangle stands for.
 Value from_lower(const Value& a) {
-  const Value mirrored = select(depth_below_diagonal(a) >= 0, a, adjoint(a));
+  const Value mirrored = select(diagonal_numbers(a) <= 0, a, adjoint(a));
   return is_complex(a.dtype()) ? 0.5 * (mirrored + adjoint(mirrored)) : mirrored;
 }
 
@@ -52,9 +56,9 @@ Value solve_tangent(const Node& node, Values inputs, const Value& x, const Value
   const bool flag = node.ints()[0];
   Value change = tangents[0];
   if (node.op == Op::SolveTriangular) {
-    change = triangle(change, flag, node.ints()[1]);
+    change = triangle(change, flag, flag ? -node.ints()[1] : node.ints()[1]);
   } else if (flag) {
-    change = transposed(change);
+    change = matrix_transpose(change);
   }
   inputs[1] = add(tangents[1], -matmul(change, x));
   return make(node.op, x.type(), inputs, node.attributes);
@@ -63,7 +67,7 @@ Value solve_tangent(const Node& node, Values inputs, const Value& x, const Value
 Value cholesky_tangent(const Value& l, const Value& t) {
   const Value half = solve_triangular(l, from_lower(t), true, false);
   const Value inner = solve_triangular(l, adjoint(half), true, false);
-  return matmul(l, triangle(select(on_diagonal(inner), 0.5 * inner, inner), true, false));
+  return matmul(l, triangle(select(on_diagonal(inner), 0.5 * inner, inner), true));
 }
 
 /// L and U are made square, with ones on the rest of their diagonals.
@@ -71,13 +75,13 @@ Value lu_tangent(const Value& a, const Value& t, bool diagonal_only) {
   const Lu parts = lu(a);
   const Extent &m = rows(a), &n = columns(a), &k = parts.pivots.shape().back();
   Value l = pad_end(first_columns(parts.factors, k), column_axis(a), m);
-  l = select(on_diagonal(l), 1, triangle(l, true, true));
+  l = select(on_diagonal(l), 1, triangle(l, true, -1));
   Value u = pad_end(first_rows(parts.factors, k), row_axis(a), n);
-  u = select(on_diagonal(u) & (iota(n) >= k.value()), 1, triangle(u, false, false));
+  u = select(on_diagonal(u) & (iota(n) >= k.value()), 1, triangle(u, false));
   const Value inner =
       divide_by_upper(solve_triangular(l, take_in_order(t, parts.permutation), true, true), u);
   if (diagonal_only) return inner * parts.factors;
-  return matmul(l, triangle(inner, true, true)) + matmul(triangle(inner, false, false), u);
+  return matmul(l, triangle(inner, true, -1)) + matmul(triangle(inner, false), u);
 }
 
 /// The vectors that complete a basis are not unique, so only a square factor may be asked to have
@@ -96,9 +100,9 @@ Values qr_tangents(const Node& node, const Value& a, const Values& results, cons
   const Extent k = min(rows(a), columns(a));
   const Value q = first_columns(parts.q, k), r = first_rows(parts.r, k);
   const Value scaled = divide_by_upper(first_columns(t, k), first_columns(r, k));
-  const Value inner = matmul(transposed(q), scaled), below = triangle(inner, true, true);
-  const Value turn = below - transposed(below);
-  const Value dr = triangle(matmul(transposed(q), t) - matmul(turn, r), false, false);
+  const Value inner = matmul(matrix_transpose(q), scaled), below = triangle(inner, true, -1);
+  const Value turn = below - matrix_transpose(below);
+  const Value dr = triangle(matmul(matrix_transpose(q), t) - matmul(turn, r), false);
   return {results[0] ? pad_end(dr, row_axis(a), rows(results[0])) : dr,
           as_factor(scaled + matmul(q, turn - inner), results[1], "the derivative of a full qr")};
 }
@@ -107,19 +111,20 @@ Values svd_tangents(const Node& node, const Value& a, const Values& results, con
   const Svd parts = svd(a, basis_for(node, results));
   const Value& s = parts.s;
   const Extent& k = s.shape().back();
-  const Value u = first_columns(parts.u, k), v = transposed(first_rows(parts.vh, k));
+  const Value u = first_columns(parts.u, k), v = matrix_transpose(first_rows(parts.vh, k));
   // The change of `own`, given the change of the matrix that maps `other` onto it.
   const auto vectors_tangent = [&](const Value& own, const Value& other, const Value& change) {
-    const Value moved = matmul(change, other), inner = matmul(transposed(own), moved);
+    const Value moved = matmul(change, other), inner = matmul(matrix_transpose(own), moved);
     const Value weighted = inner * as_row(s);
-    Value within = matmul(own, over_gaps(weighted + transposed(weighted), s * s));
+    Value within = matmul(own, over_gaps(weighted + matrix_transpose(weighted), s * s));
     if (rows(own) == k) return within;
     return within +
            select(rows(own).value() > k.value(), (moved - matmul(own, inner)) / as_row(s), 0);
   };
   const char* operation = "the derivative of a full svd";
   return {column_dots(u, matmul(t, v)), as_factor(vectors_tangent(u, v, t), results[1], operation),
-          as_factor(transposed(vectors_tangent(v, u, transposed(t))), results[2], operation)};
+          as_factor(matrix_transpose(vectors_tangent(v, u, matrix_transpose(t))), results[2],
+                    operation)};
 }
 
 Values eigh_tangents(const Node& node, const Value& a, const Value& t) {
@@ -130,7 +135,7 @@ Values eigh_tangents(const Node& node, const Value& a, const Value& t) {
   const Value w = result(pairs, 0, {a.dtype(), {a.shape().begin(), a.shape().end() - 1}});
   const Value v = result(pairs, 1, a.type());
   const Value moved = matmul(from_lower(t), v);
-  return {column_dots(v, moved), matmul(v, over_gaps(matmul(transposed(v), moved), w))};
+  return {column_dots(v, moved), matmul(v, over_gaps(matmul(matrix_transpose(v), moved), w))};
 }
 
 /// Each vector keeps a length of 1, and its largest element stays real.
@@ -144,7 +149,7 @@ Values eig_tangents(const Value& a, const Value& t) {
   };
   const Value stretch = elementwise(Op::Real, {as_row(column_dots(conjugate(v), change))});
   const Value turn = largest(Op::Imag, change) / largest(Op::Real, v);
-  return {column_dots(transposed(left), moved),
+  return {column_dots(matrix_transpose(left), moved),
           change - v * elementwise(Op::Complex, {stretch, turn})};
 }
 

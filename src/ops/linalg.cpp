@@ -25,11 +25,6 @@ void require_rank(const Value& x, int64_t rank, const std::string& operation) {
        to_string(x.type()));
 }
 
-Value conjugate(const Value& x) {
-  if (!is_complex(x.dtype())) return x;
-  return elementwise(Op::Complex, {elementwise(Op::Real, {x}), -elementwise(Op::Imag, {x})});
-}
-
 /// Runs `solver` on a square a and a matrix b that fit.
 template <class Solver>
 Value solve_by(const Value& a, const Value& b, int b_rank, const std::string& operation,
@@ -115,6 +110,11 @@ Value with_core(const Value& x, const Shape& core, const std::string& operation)
   Shape shape = x.shape();
   std::copy_backward(core.begin(), core.end(), shape.end());
   return conform(x, shape, operation);
+}
+
+Value conjugate(const Value& x) {
+  if (!is_complex(x.dtype())) return x;
+  return elementwise(Op::Complex, {elementwise(Op::Real, {x}), -elementwise(Op::Imag, {x})});
 }
 
 Value matrix_transpose(const Value& x) { return move_axis(x, x.rank() - 1, x.rank() - 2); }

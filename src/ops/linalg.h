@@ -17,6 +17,7 @@ Value as_square_matrices(const Value& x, const std::string& operation);
 Values with_one_batch(const Values& operands, const Axes& core_ranks, const std::string& operation);
 /// `x`, checked to have these last extents.
 Value with_core(const Value& x, const Shape& core, const std::string& operation);
+Value conjugate(const Value& x);
 Value matrix_transpose(const Value& x);
 /// The conjugate transpose.
 Value adjoint(const Value& x);

@@ -10,7 +10,8 @@
 #define SANITIZED
 #endif
 #endif
-#if defined(__GLIBC__) && !defined(SANITIZED) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if defined(__GLIBC__) && !defined(SANITIZED) && !defined(__SANITIZE_ADDRESS__) && \
+    !defined(__SANITIZE_THREAD__)
 #define COUNTS_ALLOCATIONS
 // Every allocation in the process, `new` included, goes through these.
 namespace {
