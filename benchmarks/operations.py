@@ -7,6 +7,7 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+import pytensor
 import pytensor.sparse as ps
 import pytensor.tensor as pt
 import scipy.linalg
@@ -14,6 +15,7 @@ import scipy.signal
 import scipy.sparse
 import scipy.special
 from numpy.random import Generator
+from pytensor.scan.utils import until
 from pytensor.tensor.fft import rfft
 
 from benchmarks.data import real
@@ -88,6 +90,14 @@ def indices(rng: Generator, n: int) -> np.ndarray:
 
 def sorted_indices(rng: Generator, n: int) -> np.ndarray:
     return np.sort(indices(rng, n))
+
+
+def counts(rng: Generator, n: int) -> np.ndarray:
+    return rng.integers(3, size=n)
+
+
+def stride(rng: Generator, n: int) -> np.ndarray:
+    return np.array(2)
 
 
 def row_indices(rng: Generator, n: int) -> np.ndarray:
@@ -170,6 +180,36 @@ def inc_at(target: Any, index: Any, values: Any) -> Any:
     return target[index].inc(values)
 
 
+scan = partial(pytensor.scan, return_updates=False)
+
+
+def smooth(x: Any) -> Any:
+    return scan(lambda row, level: 0.5 * level + row, x, pt.zeros_like(x[0]))
+
+
+def smoothed(x: np.ndarray, feedback: Sequence[float] = (1, -0.5)) -> np.ndarray:
+    return scipy.signal.lfilter([1], feedback, x, axis=0)
+
+
+def two_taps(x: Any) -> Any:
+    start = {"initial": pt.zeros(2, x.dtype), "taps": [-2, -1]}
+    return scan(lambda row, older, old: row + 0.5 * old - 0.25 * older, x, start)
+
+
+def total_until_half(x: Any) -> Any:
+    limit = x.sum() / 2
+    return scan(lambda row, total: (total + row, until(total + row > limit)), x, 0 * limit)
+
+
+def totals_until_half(x: np.ndarray) -> np.ndarray:
+    totals = np.cumsum(x)
+    return totals[: np.searchsorted(totals, x.sum() / 2, side="right") + 1]
+
+
+def filled_diagonal(x: np.ndarray) -> np.ndarray:
+    return np.where(np.eye(len(x), dtype=bool), 1, x)
+
+
 CASES = [
     Case("overhead", "trivial, trusted", [scalar], pt.neg, np.negative, largest=10),
     Case("overhead", "trivial, checked", [scalar], pt.neg, np.negative, largest=10, trusted=False),
@@ -214,6 +254,35 @@ CASES = [
     both("indexing", "mask", [vector], lambda xp, x: x[x > 0]),
     Case("indexing", "scatter add", [table, indices, vector], inc_at, add_at),
     Case("indexing", "scatter add, sorted", [table, sorted_indices, vector], inc_at, add_at),
+    both("indexing", "gather columns", [square, row_indices], lambda xp, x, i: x[:, i]),
+    both("indexing", "two index arrays", [square, row_indices], lambda xp, x, i: x[i[:, None], i]),
+    both(
+        "indexing", "index arrays apart", [small_matrices, counts], lambda xp, x, i: x[i % 1, :, i]
+    ),
+    both("indexing", "run-time slice", [vector, stride], lambda xp, x, k: x[k::k] + 1),
+    Case("indexing", "set by mask", [vector], lambda x: x[x < 0].set(0), lambda x: x * (x >= 0)),
+    both("rearranging", "repeat", [vector], lambda xp, x: xp.repeat(x, 2)),
+    both("rearranging", "repeat by counts", [vector, counts], lambda xp, x, k: xp.repeat(x, k)),
+    both("rearranging", "pad", [square], lambda xp, x: xp.pad(x, 2)),
+    both("rearranging", "pad by reflection", [square], lambda xp, x: xp.pad(x, 2, mode="reflect")),
+    both("rearranging", "einsum", [square] * 2, lambda xp, a, b: xp.einsum("ij,ji->i", a, b)),
+    both("rearranging", "unravel", [indices], lambda xp, i: xp.unravel_index(i, (i.size, 7))[1]),
+    both("rearranging", "ravel", [counts], lambda xp, i: xp.ravel_multi_index((i, 2 - i), (3, 3))),
+    Case(
+        "rearranging", "fill_diagonal", [square], lambda x: pt.fill_diagonal(x, 1), filled_diagonal
+    ),
+    Case("scan", "recurrence", [vector], smooth, smoothed),
+    Case("scan", "recurrence of rows", [square], smooth, smoothed),
+    Case("scan", "last step only", [square], lambda x: smooth(x)[-1], lambda x: smoothed(x)[-1]),
+    Case("scan", "two taps", [vector], two_taps, partial(smoothed, feedback=(1, -0.5, 0.25))),
+    Case("scan", "while", [positive], total_until_half, totals_until_half),
+    Case(
+        "scan",
+        "gradient",
+        [vector],
+        lambda x: pt.grad((smooth(x) ** 2).sum(), x),
+        lambda x: smoothed(2 * smoothed(x)[::-1])[::-1],
+    ),
     both("linalg", "dot", [vector, vector], lambda xp, x, y: xp.dot(x, y)),
     both("linalg", "matrix @ vector", [square, side], lambda xp, x, y: x @ y),
     Case("linalg", "matrix @ matrix", [square, square], pt.matmul, np.matmul, largest=1_000_000),
