@@ -86,12 +86,7 @@ def test_every_way_of_calling(mode):
     strict = pytensor.function([pytensor.In(y, strict=True)], y + 1, mode=mode)
     with pytest.raises(TypeError, match="expected an ndarray"):
         strict(1.0)
-    assert (
-        pytensor.function(
-            [y], None, updates={count: count * 2}, mode=mode, on_unused_input="ignore"
-        )(1.0)
-        is None
-    )
+    assert pytensor.function([], [], updates={count: count * 2}, mode=mode)() == []
     assert count.get_value() == 10
 
 
