@@ -103,8 +103,22 @@ class KernelEmitter {
       if (overlaps) unseen_ = nullptr;
       Value* next = b_.CreateNSWAdd(nominal, f_.number(step));
       b_.CreateStore(next, counter);
-      return b_.CreateICmpSLT(next, end);
+      Value* again = b_.CreateICmpSLT(next, end);
+      return is_search(level) ? b_.CreateAnd(again, is_undecided()) : again;
     });
+  }
+
+  /// Whether the loop is all of an `any` or an `all`, which can stop once it has its answer.
+  bool is_search(size_t level) const {
+    if (kernel_.sinks.size() != 1 || level + 1 != kernel_.order.size()) return false;
+    const Sink& sink = kernel_.sinks[0];
+    return values_.dtype_of(sink.address) == DType::Bool && spans_lanes(sink) && (sink.combine == Combine::And || sink.combine == Combine::Or);
+  }
+
+  Value* is_undecided() {
+    const Op op = op_of(kernel_.sinks[0].combine);
+    Value* total = ops_.across_lanes(op, DType::Bool, b_.CreateLoad(totals_[0]->getAllocatedType(), totals_[0]));
+    return op == Op::And ? total : b_.CreateNot(total);
   }
 
   Value* lanes_from(Value* first) {

@@ -20,8 +20,8 @@ constexpr int64_t kChunkWork = 1 << 20;
 constexpr int64_t kMaxChunks = 64;
 /// Adding to the address just added to waits for that store. With this many copies, it need not.
 constexpr int64_t kLaneCopies = 4;
-/// The largest private copy where the number of points is not known.
-constexpr int64_t kLargestBlindCopy = 1024;
+/// The largest private copy for each lane, or where the number of points is not known.
+constexpr int64_t kLargestSmallCopy = 1024;
 
 class Splitter {
  public:
@@ -89,7 +89,7 @@ class Splitter {
       const int64_t limit = std::min({kMaxChunks, rows, by_work, *points / largest / 8});
       most_chunks = static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(limit, 1)));
       kernel.chunks = {most_chunks};
-    } else if (can_share && largest <= kLargestBlindCopy) {
+    } else if (can_share && largest <= kLargestSmallCopy) {
       most_chunks = kMaxChunks;
       kernel.chunks = count_chunks(kernel, before);
     }
@@ -102,8 +102,7 @@ class Splitter {
       });
       // The innermost loop may have been summed in registers.
       const bool is_innermost = kernel.order.back() == kernel.vector_axis;
-      const bool has_room =
-          is_innermost && points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
+      const bool has_room = is_innermost && group.size <= kLargestSmallCopy && points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
       const int64_t lanes = collides && has_room ? kLaneCopies : 1;
       if (lanes * most_chunks > 1) privatise(kernel, group, most_chunks, lanes);
     }

@@ -14,6 +14,8 @@ using ir::Op;
 /// LLVM's time follows the number of instructions.
 constexpr int64_t kMaxInstructions = 1500;
 constexpr int64_t kByLaneInstructions = 30;
+/// A mask of lanes fits in one integer.
+constexpr int64_t kMaxLanes = 64;
 
 /// In cycles.
 int64_t latency_of(const Expr& expr) {
@@ -42,7 +44,8 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   for (size_t id = 0; id < kernel.exprs.size(); ++id) {
     const Expr& expr = kernel.exprs[id];
     if (!(expr.axes >> kernel.vector_axis & 1)) continue;
-    if (is_float(expr.dtype)) widest_float = std::max(widest_float, size_of(expr.dtype));
+    size_t& widest_of_kind = is_float(expr.dtype) ? widest_float : widest;
+    if (expr.kind != Expr::Kind::Axis) widest_of_kind = std::max(widest_of_kind, size_of(expr.dtype));
     if (loads[id]) {
       note(expr.address, access_of(expr.address, kernel) == Access::ByLane &&
                              !is_permutation(expr, kernel, machine) &&
@@ -57,7 +60,7 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
     longest_chain = std::max(longest_chain, chains[id] += latency_of(expr));
   }
   const size_t element =
-      std::max<size_t>(widest_float ? widest_float : widest, goes_by_lane ? 8 : 4);
+      std::max<size_t>(widest_float ? widest_float : widest, goes_by_lane ? 8 : 1);
   const auto lanes = static_cast<int64_t>(machine.vector_bits / 8 / element);
   const Count& extent = kernel.extents[kernel.vector_axis];
 
@@ -69,8 +72,9 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   // Code that runs little is not worth its size, and the last pass may repeat most of its lanes.
   const int64_t points = kernel.points().value_or(INT64_MAX);
   const auto is_too_wide = [&](int64_t width) {
-    return points < 16 * width ||
-           (extent.is_constant() && extent.factor < 8 * width && extent.factor % width != 0);
+    const auto covered = [&](int64_t step) { return (extent.factor + step - 1) / step * step; };
+    return width > kMaxLanes || points < 16 * width ||
+           (extent.is_constant() && covered(width) - covered(lanes) > extent.factor / 4);
   };
   while (vectors > 1 && (is_too_wide(lanes * vectors) || instructions * vectors > kMaxInstructions))
     vectors /= 2;
