@@ -12,9 +12,10 @@ constexpr int64_t kSymbolic = std::numeric_limits<int64_t>::max();
 /// Tensors this small are scalars in registers.
 constexpr int64_t kTinySize = 4;
 constexpr int64_t kTinySizeInLoops = 27;
-/// The most copies of an element's work, and the most where memory would be strided.
+/// An axis this long fills a vector.
+constexpr int64_t kVectorLength = 8;
+/// The most copies of an element's work.
 constexpr int64_t kMaxCopies = 64;
-constexpr int64_t kMaxStridedCopies = 8;
 /// The most instructions that unrolling may spend on the tensors of one shape.
 constexpr int64_t kBudget = 2500;
 constexpr int64_t kTinyBudget = 600;
@@ -76,18 +77,19 @@ ir::Axes Unrolling::loop_axes(const ir::Shape& shape) const {
   const auto found = facts_.find(key_of(shape));
   const Facts facts = found == facts_.end() ? Facts{} : found->second;
   const int64_t size = static_size(shape).value_or(kSymbolic);
-  if (size <= kTinySize - 1 || (size <= tiny_size_ && size * facts.cost <= kTinyBudget)) return {};
+  
 
   std::ranges::stable_sort(axes, {}, [&](int64_t axis) { return length_of(shape[axis]); });
   const int64_t longest = length_of(shape[axes.back()]);
+  const bool is_tiny = size <= tiny_size_ && longest < kVectorLength && size * facts.cost <= kTinyBudget;
+  if (size < kTinySize || is_tiny) return {};
   int64_t copies = 1;
   while (axes.size() > 1 && length_of(shape[axes.front()]) <= kMaxCopies) {
     const int64_t length = length_of(shape[axes.front()]);
     copies *= length;
     // An axis that fills a vector by itself is unrolled only beside a much longer one.
     const bool is_short =
-        length < kMaxStridedCopies ||
-        (longest >= 8 * length && (!facts.is_pinned || length == kMaxStridedCopies));
+        length < kVectorLength || (longest >= 8 * length && (!facts.is_pinned || length == kVectorLength));
     if (!is_short || copies > kMaxCopies || copies * facts.cost > kBudget) break;
     axes.erase(axes.begin());
   }
@@ -102,15 +104,18 @@ ir::Shape Unrolling::domain(const ir::Shape& shape) const {
 }
 
 ir::Axes Unrolling::memory_order(const ir::Shape& shape) const {
-  const ir::Axes loops = loop_axes(shape);
+  // A short axis that was too costly to unroll is still a poor one to vectorise.
+  ir::Axes long_axes = loop_axes(shape);
+  std::erase_if(long_axes, [&](int64_t axis) { return length_of(shape[axis]) < kVectorLength; });
+  if (long_axes.empty()) long_axes = loop_axes(shape);
   ir::Axes order;
   bool moves = false;
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (std::ranges::count(loops, axis) > 0) continue;
+    if (std::ranges::count(long_axes, axis) > 0) continue;
     order.push_back(axis);
-    moves |= shape[axis] != 1 && !loops.empty() && loops.front() < axis;
+    moves |= shape[axis] != 1 && !long_axes.empty() && long_axes.front() < axis;
   }
-  order.insert(order.end(), loops.begin(), loops.end());
+  order.insert(order.end(), long_axes.begin(), long_axes.end());
   return moves ? order : ir::Axes{};
 }
 

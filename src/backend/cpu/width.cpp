@@ -81,6 +81,8 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   int64_t pass = lanes * vectors;
   if (extent.is_constant())
     pass = std::min(pass, static_cast<int64_t>(std::bit_floor<uint64_t>(extent.factor)));
+  // A load cannot be served from two stores that overlap, and a short loop is read back at once.
+  if (points <= 4 * lanes && pass > 4 && extent.factor % pass == pass / 2) pass /= 2;
   return {static_cast<int>(pass), static_cast<int>(std::min(pass, lanes))};
 }
 
