@@ -77,19 +77,19 @@ ir::Axes Unrolling::loop_axes(const ir::Shape& shape) const {
   const auto found = facts_.find(key_of(shape));
   const Facts facts = found == facts_.end() ? Facts{} : found->second;
   const int64_t size = static_size(shape).value_or(kSymbolic);
-  
 
   std::ranges::stable_sort(axes, {}, [&](int64_t axis) { return length_of(shape[axis]); });
   const int64_t longest = length_of(shape[axes.back()]);
-  const bool is_tiny = size <= tiny_size_ && longest < kVectorLength && size * facts.cost <= kTinyBudget;
+  const bool is_tiny =
+      size <= tiny_size_ && longest < kVectorLength && size * facts.cost <= kTinyBudget;
   if (size < kTinySize || is_tiny) return {};
   int64_t copies = 1;
   while (axes.size() > 1 && length_of(shape[axes.front()]) <= kMaxCopies) {
     const int64_t length = length_of(shape[axes.front()]);
     copies *= length;
     // An axis that fills a vector by itself is unrolled only beside a much longer one.
-    const bool is_short =
-        length < kVectorLength || (longest >= 8 * length && (!facts.is_pinned || length == kVectorLength));
+    const bool is_short = length < kVectorLength ||
+                          (longest >= 8 * length && (!facts.is_pinned || length == kVectorLength));
     if (!is_short || copies > kMaxCopies || copies * facts.cost > kBudget) break;
     axes.erase(axes.begin());
   }

@@ -21,20 +21,25 @@ constexpr int64_t kLargestValue = 32;
 bool can_run_ahead(const Node& node) {
   const auto is_fixed = [](const Value& start) { return start.op() == Op::Constant; };
   if (static_size(node.type.shape).value_or(kLargestValue + 1) > kLargestValue) return false;
-  if (node.op == Op::Slice) return std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed);
-  return is_elementwise(node.op) || is_view(node.op) || node.op == Op::Reduce || node.op == Op::Concat || node.op == Op::MatMul;
+  if (node.op == Op::Slice)
+    return std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed);
+  return is_elementwise(node.op) || is_view(node.op) || node.op == Op::Reduce ||
+         node.op == Op::Concat || node.op == Op::MatMul;
 }
 
 bool is_slow(const Node& node) {
-  return role_of(node.op) == Role::Function || node.op == Op::Div || node.op == Op::Sqrt || node.op == Op::Iterate;
+  return role_of(node.op) == Role::Function || node.op == Op::Div || node.op == Op::Sqrt ||
+         node.op == Op::Iterate;
 }
 
 /// The values of the body that need no carry and took slow work, where the rest picks them up.
 Values worth_hoisting(const Loop& loop, const Values& body) {
   // Nested bodies and sides are left alone, since they may not run.
-  const auto order = topological_order(body, [&](const Node& node) { return !node.varies_in(loop.id) || is_tuple(node.op); });
+  const auto order = topological_order(
+      body, [&](const Node& node) { return !node.varies_in(loop.id) || is_tuple(node.op); });
   NodeMap<bool> took_slow_work;
-  for (const Loop::Sequence& sequence : loop.sequences) took_slow_work[sequence.variable.node()] = false;
+  for (const Loop::Sequence& sequence : loop.sequences)
+    took_slow_work[sequence.variable.node()] = false;
   for (const Node* node : order) {
     bool runs_ahead = can_run_ahead(*node), slow = is_slow(*node);
     for (const Value& input : node->inputs) {
@@ -49,7 +54,8 @@ Values worth_hoisting(const Loop& loop, const Values& body) {
   const auto consider = [&](Value x) {
     while (is_view(x.op())) x = x.input(0);
     const auto known = took_slow_work.find(x.node());
-    if (known != took_slow_work.end() && known->second && seen.insert(x.node()).second) chosen.push_back(x);
+    if (known != took_slow_work.end() && known->second && seen.insert(x.node()).second)
+      chosen.push_back(x);
   };
   std::ranges::for_each(body, consider);
   for (const Node* node : order) {
@@ -61,19 +67,22 @@ Values worth_hoisting(const Loop& loop, const Values& body) {
 Value hoisted(const Node& node) {
   Loop loop = Loop::of(node);
   const Extent count(loop.count);
-  if (!is_constant(loop.stop, 0) || (count.is_constant() && count.constant() < kFewestSteps)) return {};
+  if (!is_constant(loop.stop, 0) || (count.is_constant() && count.constant() < kFewestSteps))
+    return {};
   Values body = loop.stacked;
   for (const Loop::Carry& carry : loop.carries) body.push_back(carry.next);
   const Values chosen = worth_hoisting(loop, body);
   if (chosen.empty()) return {};
 
   ValueMap whole, rows;
-  for (const auto& [variable, source] : loop.sequences) whole[variable] = slice(source, 0, {0, count});
+  for (const auto& [variable, source] : loop.sequences)
+    whole[variable] = slice(source, 0, {0, count});
   const Values batches = autodiff::vectorize(chosen, whole, count);
   for (size_t i = 0; i < chosen.size(); ++i) rows[chosen[i]] = loop.add_sequence(batches[i]);
   body = substitute(body, rows);
   std::copy_n(body.begin(), loop.stacked.size(), loop.stacked.begin());
-  for (size_t i = 0; i < loop.carries.size(); ++i) loop.carries[i].next = body[loop.stacked.size() + i];
+  for (size_t i = 0; i < loop.carries.size(); ++i)
+    loop.carries[i].next = body[loop.stacked.size() + i];
   return loop.node();
 }
 

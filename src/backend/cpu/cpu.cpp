@@ -30,11 +30,9 @@ loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
 }
 
 std::string code_for(const loops::Program& program, const Layout& layout, const Machine& machine) {
-  const char* llvm_options = std::getenv("TENFOLD_LLVM_OPTIONS");
   const std::string key =
-      text("{} {} {} {} {} {} {}\n{}", machine.triple, machine.processor, machine.features,
-           machine.vector_bits, machine.has_fma, machine.has_avx512,
-           llvm_options ? llvm_options : "", to_string(program));
+      text("{} {} {} {} {} {}\n{}", machine.triple, machine.processor, machine.features,
+           machine.vector_bits, machine.has_fma, machine.has_avx512, to_string(program));
   return backend::cached_code(key, [&] { return generate_code(program, layout, machine); });
 }
 

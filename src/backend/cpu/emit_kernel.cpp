@@ -112,12 +112,14 @@ class KernelEmitter {
   bool is_search(size_t level) const {
     if (kernel_.sinks.size() != 1 || level + 1 != kernel_.order.size()) return false;
     const Sink& sink = kernel_.sinks[0];
-    return values_.dtype_of(sink.address) == DType::Bool && spans_lanes(sink) && (sink.combine == Combine::And || sink.combine == Combine::Or);
+    return values_.dtype_of(sink.address) == DType::Bool && spans_lanes(sink) &&
+           (sink.combine == Combine::And || sink.combine == Combine::Or);
   }
 
   Value* is_undecided() {
     const Op op = op_of(kernel_.sinks[0].combine);
-    Value* total = ops_.across_lanes(op, DType::Bool, b_.CreateLoad(totals_[0]->getAllocatedType(), totals_[0]));
+    Value* total = ops_.across_lanes(op, DType::Bool,
+                                     b_.CreateLoad(totals_[0]->getAllocatedType(), totals_[0]));
     return op == Op::And ? total : b_.CreateNot(total);
   }
 

@@ -8,7 +8,6 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -48,17 +47,7 @@ void initialise_llvm() {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
-    // Our copy of LLVM is private, so its options are ours to set.
-    std::vector<const char*> options{"tenfold"};
-    static std::vector<std::string> words;
-    if (const char* extra = std::getenv("TENFOLD_LLVM_OPTIONS")) {
-      llvm::SmallVector<llvm::StringRef> parts;
-      llvm::StringRef(extra).split(parts, ' ', -1, false);
-      for (const llvm::StringRef part : parts) words.push_back(part.str());
-      for (const std::string& word : words) options.push_back(word.c_str());
-    }
-    return llvm::cl::ParseCommandLineOptions(static_cast<int>(options.size()), options.data(), "",
-                                             &llvm::errs());
+    return true;
   }();
 }
 

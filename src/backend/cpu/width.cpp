@@ -45,7 +45,8 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
     const Expr& expr = kernel.exprs[id];
     if (!(expr.axes >> kernel.vector_axis & 1)) continue;
     size_t& widest_of_kind = is_float(expr.dtype) ? widest_float : widest;
-    if (expr.kind != Expr::Kind::Axis) widest_of_kind = std::max(widest_of_kind, size_of(expr.dtype));
+    if (expr.kind != Expr::Kind::Axis)
+      widest_of_kind = std::max(widest_of_kind, size_of(expr.dtype));
     if (loads[id]) {
       note(expr.address, access_of(expr.address, kernel) == Access::ByLane &&
                              !is_permutation(expr, kernel, machine) &&
