@@ -1,5 +1,7 @@
 #include "support/memory.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "support/text.h"
@@ -8,19 +10,27 @@ namespace tenfold {
 
 namespace {
 
-Memory own(void* memory, size_t bytes) {
+Memory own(void* memory, size_t bytes, [[maybe_unused]] bool huge) {
   if (!memory) fail(ErrorKind::Memory, "cannot allocate {} bytes", bytes);
+#ifdef MADV_HUGEPAGE
+  // As NumPy does: a pass over a large array otherwise spends much of its time on page faults.
+  constexpr size_t kPage = 4096, kSmallestHuge = size_t{4} << 20;
+  if (huge && bytes >= kSmallestHuge) {
+    const size_t skipped = -reinterpret_cast<uintptr_t>(memory) % kPage;
+    madvise(static_cast<char*>(memory) + skipped, (bytes - skipped) / kPage * kPage, MADV_HUGEPAGE);
+  }
+#endif
   return Memory(static_cast<std::byte*>(memory));
 }
 
 }  // namespace
 
 Memory allocate(size_t bytes) {
-  return own(std::aligned_alloc(kAlignment, align_up(std::max<size_t>(bytes, 1))), bytes);
+  return own(std::aligned_alloc(kAlignment, align_up(std::max<size_t>(bytes, 1))), bytes, true);
 }
 
 Memory allocate_zeroed(size_t bytes) {
-  return own(std::calloc(std::max<size_t>(bytes, 1), 1), bytes);
+  return own(std::calloc(std::max<size_t>(bytes, 1), 1), bytes, false);
 }
 
 size_t bytes_for(DType dtype, std::span<const int64_t> shape) {

@@ -14,6 +14,7 @@ using ir::Op;
 /// LLVM's time follows the number of instructions.
 constexpr int64_t kMaxInstructions = 1500;
 constexpr int64_t kByLaneInstructions = 30;
+
 /// A mask of lanes fits in one integer.
 constexpr int64_t kMaxLanes = 64;
 
@@ -68,7 +69,10 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   int64_t vectors = longest_chain >= inner_instructions       ? 4
                     : 3 * longest_chain >= inner_instructions ? 2
                                                               : 1;
-  if (goes_by_lane || !kernel.runs.empty()) vectors = 1;
+  // Work that goes lane by lane overlaps by itself, and a run is less likely to span more lanes.
+  if (goes_by_lane || !kernel.runs.empty()) {
+    vectors = std::clamp<int64_t>(8 / lanes, 1, vectors);
+  }
   if (!extent.is_constant()) vectors = std::min<int64_t>(vectors, 2);
   // Code that runs little is not worth its size, and the last pass may repeat most of its lanes.
   const int64_t points = kernel.points().value_or(INT64_MAX);
