@@ -57,6 +57,10 @@ def mapped(region: Region, change: Callable[..., list[Array]]) -> Region:
     return lambda rng, count, info: change(*region(rng, count, info))
 
 
+def whole(region: Region) -> Region:
+    return mapped(region, lambda x: [np.round(x)])
+
+
 def exponents(rng: np.random.Generator, count: int, info: np.finfo[Any]) -> list[Array]:
     """Logarithms of floats, from a little below the subnormals to a little past overflow."""
     return [rng.uniform(np.log(info.smallest_subnormal) - 1, np.log(info.max) + 1, count)]
@@ -180,6 +184,11 @@ BETA_SHAPES = [
     ),
 ]
 QUANTILES = [each(spread(0.1, 1e3), linear(0, 1))]
+POLYGAMMA = [
+    each(whole(linear(1, 4)), linear(0, 20)),
+    each(whole(spread(1, 100)), spread(0.01, 1e4)),
+    each(whole(linear(1, 6)), linear(-9, 0)),
+]
 BESSEL = [each(linear(0, 10), linear(0, 30)), each(spread(0.01, 100), spread(0.1, 1e4))]
 
 ELEMENTARY = [
@@ -197,7 +206,7 @@ ELEMENTARY = [
         [
             each(linear(0, 10), linear(-10, 10)),
             *(mapped(each(x, exponents), lambda x, e: [x, e / np.log(x)]) for x in LOGARITHMIC),
-            mapped(each(linear(-10, 0), linear(-30, 30)), lambda x, y: [x, np.round(y)]),
+            each(linear(-10, 0), whole(linear(-30, 30))),
         ],
     ),
     Case("sin", mp.sin, np.sin, PERIODIC),
@@ -267,20 +276,8 @@ RARE = [
         [each(linear(-6, 6), linear(-4, 4)), each(linear(0, 38), spread(1e-3, 1e3))],
         cost=20,
     ),
-    Case(
-        "polygamma",
-        mp.psi,
-        special.polygamma,
-        [
-            mapped(each(n, x), lambda n, x: [np.round(n), x])
-            for n, x in [
-                (linear(1, 4), linear(0, 20)),
-                (spread(1, 100), spread(0.01, 1e4)),
-                (linear(1, 6), linear(-9, 0)),
-            ]
-        ],
-        cost=8,
-    ),
+    Case("polygamma", mp.psi, special.polygamma, POLYGAMMA[:2], "x > 0", cost=8),
+    Case("polygamma", mp.psi, special.polygamma, POLYGAMMA[2:], "x < 0", cost=8),
     Case(
         "gammaincinv",
         inverse(gammainc, special.gammaincinv),
@@ -309,7 +306,8 @@ RARE = [
         [
             each(linear(-10, 10), linear(-10, 10), linear(-10, 10), z)
             for z in [linear(-1, 1), spread(1, 1e6, -1), spread(1e-6, 0.5, -1, 1)]
-        ],
+        ]
+        + [each(whole(linear(-40, 0)), linear(-20, 60), linear(0, 20), linear(-1, 1))],
         cost=8,
     ),
 ]

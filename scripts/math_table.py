@@ -14,11 +14,17 @@ DTYPES = ["float64", "float32"]
 TIMED_ELEMENTS = 4096
 
 
+def rounded(error: float) -> str:
+    if error > 1e6:
+        return "> 10^6"
+    return f"{error:.1f}" if error < 100 else f"{error:,.0f}"
+
+
 def error_cells(case: Case, dtype: str, points: int) -> list[str]:
     sample = draw(case, dtype, points)
     error = sample.errors(compile_case(case, dtype)).max()
     mark = "" if error <= sample.allowed_error() else " (over the bound)"
-    return [f"{error:.1f}{mark}", f"{sample.peer_error():,.1f}"]
+    return [rounded(error) + mark, rounded(sample.peer_error())]
 
 
 def nanoseconds_per_element(function: Callable[..., Any], arguments: list[Array]) -> float:

@@ -47,7 +47,7 @@ Complex divide(const Complex& a, const Complex& b) {
 /// z as `unit * 4^order`, with a unit whose square neither overflows nor underflows.
 struct Normalised {
   explicit Normalised(const Complex& z) {
-    const double limit = Format(z.re).bias / 2 - 1;
+    const double limit = (Format(z.re).bias - 3) * 0.5;
     const Value exponent = apply(Op::Exponent, max(abs(z.re), abs(z.im)));
     order = max(min(floor(exponent * 0.5), limit), -limit);
     unit = times(z, scale(like(z.re, 1), order * -2));

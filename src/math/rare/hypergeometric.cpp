@@ -2,6 +2,7 @@
 // differential equation carry it towards 1. Unlike the connection formulas, that has no special
 // cases where c - a - b is whole or nearly so.
 #include <algorithm>
+#include <boost/multiprecision/cpp_bin_float.hpp>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -52,9 +53,9 @@ Sum series(const Parameters& p, double z) {
   for (int k = 0; k < kMostTerms; ++k) {
     if (p.a + k == 0 || p.b + k == 0) return sum;
     term *= (p.a + k) * (p.b + k) / ((p.c + k) * (k + 1)) * z;
+    if (!std::isfinite(sum.value + term)) break;
     // The terms swell again as k passes -c.
     if (!sum.add(term, k + 1) && (k > -p.c || term == 0)) return sum;
-    if (!std::isfinite(term)) break;
   }
   return {kNan, kNan, kNan};
 }
@@ -103,22 +104,44 @@ double continued(const Parameters& p, Position goal) {
   return kNan;
 }
 
-/// The value, if the series ends, and does so before it meets a pole of c.
+/// For a whole a below 0, by the recurrence of the Jacobi polynomials, which does not cancel.
+double jacobi(const Parameters& p, double z) {
+  const double g = p.a + p.b;
+  double change = -z * (g + 1) / p.c, value = 1 + change;
+  for (int n = 1; n < -p.a; ++n) {
+    const double up = (n + g) * (n + p.c) / (2 * n + g + 1);
+    const double down = n * (n + g - p.c) / (2 * n + g - 1);
+    change = (down * change - (2 * n + g) * z * value) / up;
+    value += change;
+  }
+  return value;
+}
+
+/// The series, for a whole a below 0, with 100 digits to cancel.
+double long_series(const Parameters& p, double z) {
+  using Long = boost::multiprecision::cpp_bin_float_100;
+  Long numerator = 1, denominator = 1;
+  for (int k = static_cast<int>(-p.a); k-- > 0;) {
+    denominator *= (Long(p.c) + k) * (k + 1);
+    numerator = denominator + numerator * (Long(p.b) + k) * (p.a + k) * z;
+  }
+  return static_cast<double>(numerator / denominator);
+}
+
+/// The value, if the series ends before it meets a pole of c, unless `continued` does better.
 std::optional<double> as_polynomial(Parameters p, double z) {
   if (!is_pole(p.a) || (is_pole(p.b) && p.b > p.a)) std::swap(p.a, p.b);
   if (!is_pole(p.a) || (is_pole(p.c) && p.c > p.a)) return {};
   const Sum sum = series(p, z);
-  if (sum.largest <= kMostCancellation * std::abs(sum.value) || !(-p.a < kMostTerms)) {
-    return sum.value;
-  }
-  // The recurrence in a (DLMF 15.5.11) avoids the cancellation.
-  double above = 0, value = 1;
-  for (int k = 0; k < -p.a; ++k) {
-    const double below = ((p.c + 2 * k - (p.b + k) * z) * value - k * (1 - z) * above) / (p.c + k);
-    above = value;
-    value = below;
-  }
-  return value;
+  if (sum.largest <= kMostCancellation * std::abs(sum.value)) return sum.value;
+  if (-p.a >= kMostTerms) return kNan;
+  // Where this holds, the equation's other solution outgrows the polynomial towards 1.
+  const bool is_outgrown = p.a + p.b - p.c > -1;
+  if (is_outgrown && p.c > 0) return jacobi(p, z);
+  const double value = long_series(p, z);
+  if (sum.largest < 1e84 * std::abs(value)) return value;
+  if (is_outgrown || z >= 1 || is_pole(p.c)) return std::isinf(value) ? value : kNan;
+  return {};
 }
 
 /// Gauss's theorem.
