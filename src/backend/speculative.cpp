@@ -2,10 +2,12 @@
 
 #include <atomic>
 
+#include "backend/report.h"
+
 namespace tenfold::backend {
 namespace {
 
-class Speculative : public ir::Routine {
+class Speculative : public ir::Routine, public Explainable {
  public:
   Speculative(Executable guessing, std::function<Executable()> compile_general)
       : guessing_(std::move(guessing)), compile_general_(std::move(compile_general)) {}
@@ -14,6 +16,14 @@ class Speculative : public ir::Routine {
   ~Speculative() override { delete general_.load(); }
 
   std::string describe() const override { return guessing_->describe(); }
+
+  std::optional<Report> explain(const Inputs& inputs) const override {
+    try {
+      return report_of(*guessing_, inputs);
+    } catch (const Error&) {
+      return report_of(general(), inputs);
+    }
+  }
 
   // Every call guesses, however often that has failed, so its result never depends on earlier ones.
   void run(std::span<const ArrayView> inputs, ir::Results& results) const override {

@@ -92,11 +92,16 @@ Function::~Function() {
   for (Variant* variant = variants_; variant;) delete std::exchange(variant, variant->next);
 }
 
+backend::Executable Function::newest() const {
+  const Variant* last = variants_;
+  if (!last) return nullptr;
+  while (const Variant* next = last->next) last = next;
+  return last->executable;
+}
+
 std::string Function::describe() const {
-  const Variant* newest = variants_;
-  if (!newest) return to_string(graph_);
-  while (const Variant* next = newest->next) newest = next;
-  return newest->executable->describe();
+  const backend::Executable code = newest();
+  return code ? code->describe() : to_string(graph_);
 }
 
 size_t Function::variant_count() const {

@@ -35,6 +35,8 @@ class Function {
 
   const ir::Graph& graph() const { return graph_; }
   const Options& options() const { return options_; }
+  /// The code of the newest variant, or null if none has been compiled.
+  backend::Executable newest() const;
   /// What the newest variant runs, or the graph if none has been compiled.
   std::string describe() const;
   /// How many variants have been compiled.

@@ -9,6 +9,8 @@
 #include "backend/cpu/jit.h"
 #include "backend/cpu/segments.h"
 #include "backend/cpu/split.h"
+#include "backend/cpu/stopwatch.h"
+#include "backend/report.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
 
@@ -36,10 +38,10 @@ std::string code_for(const loops::Program& program, const Layout& layout, const 
   return backend::cached_code(key, [&] { return generate_code(program, layout, machine); });
 }
 
-class NativeCode : public ir::Routine {
+class NativeCode : public ir::Routine, public backend::Explainable {
  public:
-  NativeCode(const ir::Graph& graph, const Machine& machine, int threads)
-      : program_(lower_for(graph, machine)),
+  NativeCode(loops::Program program, const Machine& machine, int threads)
+      : program_(std::move(program)),
         layout_(program_),
         machine_(machine),
         threads_(threads),
@@ -55,6 +57,16 @@ class NativeCode : public ir::Routine {
       return generate_code(program_, layout_, machine_, CodeForm::Assembly);
     return text("CPU code with {}-bit vectors and a workspace of {} bytes\n{}",
                 machine_.vector_bits, layout_.memory.workspace_bytes, to_string(program_));
+  }
+
+  std::optional<backend::Report> explain(const Inputs& inputs) const override {
+    backend::Report report{text("CPU with {}-bit vectors", machine_.vector_bits),
+                           static_cast<int64_t>(layout_.memory.workspace_bytes), outline(program_)};
+    if (!inputs) return report;
+    report.seconds = time_stages(program_, report.stages, *inputs, [&](loops::Program timed) {
+      return std::make_shared<NativeCode>(std::move(timed), machine_, threads_);
+    });
+    return report;
   }
 
   void run(std::span<const ArrayView> inputs, ir::Results& results) const override {
@@ -86,8 +98,9 @@ class NativeCode : public ir::Routine {
 }  // namespace
 
 backend::Executable compile(const ir::Graph& graph, const CpuOptions& options) {
+  const Machine machine = Machine::host(options.vector_bits);
   return std::make_shared<NativeCode>(
-      graph, Machine::host(options.vector_bits),
+      lower_for(graph, machine), machine,
       options.threads > 0 ? options.threads : default_thread_count());
 }
 
