@@ -22,6 +22,8 @@ void bind_solvers(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_function(nb::module_& module);
 void bind_vm(nb::module_& module);
+void bind_sampling(nb::module_& module);
+void bind_inspection(nb::module_& module);
 
 }  // namespace tenfold::python
 

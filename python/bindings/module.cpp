@@ -14,4 +14,6 @@ NB_MODULE(_core, module) {
   bind_control(module);
   bind_function(module);
   bind_vm(module);
+  bind_sampling(module);
+  bind_inspection(module);
 }

@@ -4,8 +4,20 @@ Importing this package registers the modes ``TENFOLD``, ``TENFOLD_MLX`` and ``TE
 """
 
 from tenfold import _core as ir
+from tenfold.explanation import Explanation, explain
 from tenfold.linker import TenfoldLinker
-from tenfold.modes import mode
+from tenfold.modes import mode, use
+from tenfold.sampling import sample
 from tenfold.translate import FallbackWarning, translates
 
-__all__ = ["FallbackWarning", "TenfoldLinker", "ir", "mode", "translates"]
+__all__ = [
+    "Explanation",
+    "FallbackWarning",
+    "TenfoldLinker",
+    "explain",
+    "ir",
+    "mode",
+    "sample",
+    "translates",
+    "use",
+]

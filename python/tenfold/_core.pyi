@@ -329,3 +329,57 @@ class Vm:
     def function(self) -> Function: ...
     def return_mlx_array(self, position: int, new_array: Callable[[], Any], /) -> None: ...
     def describe(self) -> str: ...
+
+# ---- sampling.cpp
+
+type _Shapes = Sequence[Sequence[int]]
+
+def join_density(parts: Function, shapes: _Shapes, /) -> Function: ...
+def map_positions(function: Function, shapes: _Shapes, /) -> Function: ...
+def convergence(draws: Any, /) -> tuple[list[float], list[float]]: ...
+def default_thread_count() -> int: ...
+def blas_is_loaded() -> bool: ...
+
+@final
+class ChainDensity:
+    EVALUATE: int
+    RECORD: int
+    def __init__(self, joined: Function, /) -> None: ...
+    def raise_failure(self) -> None: ...
+    @property
+    def address(self) -> int: ...
+
+# ---- inspection.cpp
+
+@final
+class Stage:
+    kind: str
+    subject: str
+    contents: list[str]
+    is_parallel: bool
+    calls: list[str]
+    inputs: list[int]
+    sources: list[int]
+    outputs: list[int]
+
+@final
+class Report:
+    device: str
+    workspace_bytes: int
+    stages: list[Stage]
+    seconds: list[float]
+
+@final
+class CacheStatus:
+    folder: bytes
+    entries: int
+    used_bytes: int
+    largest_bytes: int
+    memory_hits: int
+    disk_hits: int
+    misses: int
+
+def explain(function: Function, values: list[Any] | None) -> Report | None: ...
+def cache_status() -> CacheStatus: ...
+def clear_cache() -> None: ...
+def describe_host() -> dict[str, Any]: ...

@@ -1,7 +1,9 @@
 """PyTensor modes that compile with Tenfold."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
+from pytensor import config
 from pytensor.compile.mode import Mode, register_linker, register_mode
 
 from tenfold import rewrites
@@ -37,6 +39,41 @@ def mode(backend: str = "cpu", **options: Any) -> Mode:
         CUDA: gives the same bits on every run, at some cost in speed.
     """
     return TenfoldMode(TenfoldLinker(backend, **options), rewrites.default_query())
+
+
+def _settings(default: Mode) -> dict[str, Any]:
+    # PyMC computes initial points in Python mode, whatever the default. Given a C compiler, that
+    # mode would run it on every Op inside a Scan, for seconds each.
+    return {"mode": default, "cxx": ""}
+
+
+def as_default(default: Mode) -> AbstractContextManager[None]:
+    return config.change_flags(**_settings(default))
+
+
+class use:
+    """Makes Tenfold PyTensor's default mode, from now on or for the length of a `with` block.
+
+    It takes the arguments of `tenfold.mode`. Functions that exist already keep their mode. It also
+    empties `pytensor.config.cxx`, so that PyTensor starts no C compiler on its own.
+    """
+
+    def __init__(self, backend: str = "cpu", **options: Any) -> None:
+        self._mode = mode(backend, **options)
+        self._previous = {name: getattr(config, name) for name in _settings(self._mode)}
+        self.__enter__()
+
+    def __enter__(self) -> Mode:
+        for name, value in _settings(self._mode).items():
+            setattr(config, name, value)
+        return self._mode
+
+    def __exit__(self, *_: object) -> None:
+        for name, value in self._previous.items():
+            setattr(config, name, value)
+
+    def __repr__(self) -> str:
+        return f"<PyTensor's default is {self._mode.linker!r}>"
 
 
 for _name, _backend in {"TENFOLD": "cpu", "TENFOLD_MLX": "mlx", "TENFOLD_CUDA": "cuda"}.items():

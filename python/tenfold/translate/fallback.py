@@ -21,6 +21,7 @@ from tenfold.translate.registry import boundary_of
 type _Runner = Callable[[list[Any]], list[Any]]
 
 _fallbacks: ContextVar[list[Op]] = ContextVar("fallbacks")
+_C_COMPILER = pytensor.config.cxx
 _LIBRARY_FOLDERS = (os.path.dirname(pytensor.__file__), os.path.dirname(os.path.dirname(__file__)))
 
 
@@ -114,7 +115,10 @@ def _thunk_runner(node: Apply) -> _Runner:
     def new_thunk() -> tuple[Callable[[], Any], dict[Any, list[Any]]]:
         cells: dict[Any, list[Any]] = {x: [None] for x in (*node.inputs, *node.outputs)}
         computed = {x: [x.owner is None] for x in cells}
-        return node.op.make_thunk(node, cells, computed, node.outputs), cells
+        # `tenfold.use` hides the compiler, which an Op that has only C code needs.
+        compiler = pytensor.config.cxx or (_C_COMPILER if isinstance(node.op, COp) else "")
+        with pytensor.config.change_flags(cxx=compiler):
+            return node.op.make_thunk(node, cells, computed, node.outputs), cells
 
     def run(arguments: list[Any]) -> list[Any]:
         try:
