@@ -1,6 +1,6 @@
 # Every target installs what it needs first, and says so.
 #
-#   make demo      compile a hierarchical model, beside Numba
+#   make demo      sample a hierarchical model, beside pm.sample
 #   make test      the C++ and Python tests             (PYTEST="-m slow" for the long sweeps)
 #   make lint      formatting, clang-tidy, ruff, mypy   (`make format` mends what it can)
 #   make bench     the models beside their peers        (BENCH="operations" for single operations)

@@ -25,19 +25,25 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     models = commands.add_parser("models", help="time the PyMC models' density and gradient")
     operations = commands.add_parser("operations", help="time single operations")
+    sampling = commands.add_parser("sampling", help="time nutpie, from model to posterior")
+    workflows = commands.add_parser("workflows", help="time PyMC's other workflows")
     report = commands.add_parser("report", help="merge JSON files, and report on them")
 
     modes = [name for name, backend in BACKENDS.items() if backend.mode]
     for suite, choices, backends, seconds in [
         (models, modes, ["TENFOLD", "NUMBA", "JAX", "C"], 1.0),
         (operations, list(BACKENDS), ["TENFOLD", "NUMBA", "NUMPY"], 0.2),
+        (sampling, [mode for mode in modes if mode != "C"], ["TENFOLD", "NUMBA"], 0.0),
+        (workflows, modes, ["TENFOLD", "NUMBA"], 0.0),
     ]:
         add = suite.add_argument
         add("cases", nargs="*", help="names, families, 'core' or globs (default: all)")
         add("--list", action="store_true", help="only name the cases")
         add("--backends", nargs="+", type=str.upper, choices=choices, default=backends)
         add("--threads", type=positive, default=1, help="for every back end (default: 1)")
-        add("--seconds", type=float, default=seconds, help=f"of timing each (default: {seconds})")
+        suite.set_defaults(seconds=seconds)
+        if seconds:
+            add("--seconds", type=float, default=seconds, help=f"of timing each ({seconds})")
         add("--timeout", type=positive, default=600, help="seconds for a case (default: 600)")
         add(
             "--cache",
@@ -66,11 +72,18 @@ def choose(groups: dict[str, str], patterns: list[str]) -> list[str]:
 
 def run_suite(options: argparse.Namespace) -> int:
     # Imported here, since a report needs no PyMC.
+    from benchmarks.end_to_end import LARGEST_SAMPLED_ROWS
     from benchmarks.models import MODELS
     from benchmarks.operations import CASES, SIZES
+    from benchmarks.workflows import WORKFLOWS
 
     if options.command == "models":
         groups, sizes = {name: entry.group for name, entry in MODELS.items()}, []
+    elif options.command == "sampling":
+        small = {name: e for name, e in MODELS.items() if e.rows <= LARGEST_SAMPLED_ROWS}
+        groups, sizes = {name: entry.group for name, entry in small.items()}, []
+    elif options.command == "workflows":
+        groups, sizes = dict.fromkeys(WORKFLOWS, ""), []
     else:
         groups, sizes = {case.name: case.family for case in CASES}, options.sizes or SIZES
         if min(sizes) < SIZES[0]:

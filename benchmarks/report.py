@@ -66,6 +66,16 @@ def _operation_summaries(rows: list[Row], ours: str) -> Iterator[list[str]]:
         yield from _summary(family, (pair for pair in gains if pair[0].group == family))
 
 
+def _end_to_end_summaries(rows: list[Row], ours: str) -> Iterator[list[str]]:
+    core = [row for row in rows if row.group == "core"]
+    for label, measure in [
+        ("Whole call, caches empty", "call"),
+        ("Effective samples per second of sampling", "per_effective_draw"),
+    ]:
+        yield from _summary(label, ((row, row.gain(ours, measure)) for row in rows))
+        yield from _summary("The same, core models", ((r, r.gain(ours, measure)) for r in core))
+
+
 def _thread_summary(run: Comparison, single: Comparison, ours: str) -> Iterator[list[str]]:
     alone = {(row.case, row.size): row.value(ours, "call") for row in single.rows}
     gains = (
@@ -97,8 +107,8 @@ def _figures(
     return _table(["Case", "Size", *backends, *extra], lines) if backends else "Not measured."
 
 
-def _gain_column(ours: str) -> Callable[[Row], str]:
-    return lambda row: _times(row.gain(ours, "call"))
+def _gain_column(ours: str, measure: str = "call") -> Callable[[Row], str]:
+    return lambda row: _times(row.gain(ours, measure))
 
 
 def _rewrite_column(ours: str) -> Callable[[Row], str]:
@@ -111,7 +121,9 @@ def _rewrite_column(ours: str) -> Callable[[Row], str]:
 
 def _section(run: Comparison, single: Comparison | None) -> Iterator[str]:
     yield f"## {run.suite.capitalize()}, {run.threads} thread{'s' * (run.threads > 1)}"
-    summarise = _model_summaries if run.suite == "models" else _operation_summaries
+    summarise = {"models": _model_summaries, "operations": _operation_summaries}.get(
+        run.suite, _end_to_end_summaries
+    )
     for ours in run.ours:
         summaries = list(summarise(run.rows, ours))
         if single and single is not run:
@@ -128,6 +140,12 @@ def _section(run: Comparison, single: Comparison | None) -> Iterator[str]:
         yield _figures(run, "compile", duration, shares)
         yield "### Peak memory"
         yield _figures(run, "memory", _megabytes, {})
+    if run.suite == "sampling":
+        yield "### Time outside the sampler"
+        yield _figures(run, "compile", duration, {})
+        yield "### Sampling time for one effective sample"
+        gains = {f"Gain of {b}": _gain_column(b, "per_effective_draw") for b in run.ours}
+        yield _figures(run, "per_effective_draw", duration, gains)
 
 
 def markdown(results: Results) -> str:

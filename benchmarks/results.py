@@ -31,6 +31,7 @@ class Measurement:
     rewrite: float | None = None  # the part of `compile` spent in PyTensor's rewrites
     nodes: int | None = None  # in the rewritten graph
     memory: int | None = None  # peak bytes above the interpreter with its model built
+    per_effective_draw: float | None = None  # sampling time over the least bulk ESS
     error: float | None = None  # relative to PyTensor's Python mode, or to NumPy
     failure: str | None = None
 

@@ -16,10 +16,12 @@ from typing import TextIO
 
 import pytensor
 
+from benchmarks import end_to_end, measure
 from benchmarks.backends import BACKENDS
-from benchmarks.measure import SUITES
 from benchmarks.results import Measurement
 from benchmarks.runner import Job
+
+SUITES = measure.SUITES | end_to_end.SUITES
 
 
 def empty_caches(root: Path) -> None:
@@ -62,6 +64,8 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     BACKENDS[job.backend].load()
+    if job.suite in end_to_end.SUITES:
+        end_to_end.load_late_imports()
     # A child's collector would otherwise copy every page of the imported modules while timed.
     gc.collect()
     gc.freeze()

@@ -1,17 +1,18 @@
-"""Compiles a hierarchical model's log density and gradient with Tenfold and with Numba."""
+"""Samples a hierarchical model with Tenfold, then with PyMC's default, nutpie on Numba."""
 
+import os
+import tempfile
 import time
-import timeit
-from functools import partial
 
 import numpy as np
+import nutpie  # noqa: F401  (imported here, so that neither side's time includes imports)
 import pymc as pm
 import pytensor
-import pytensor.link.numba.dispatch  # so that Numba's import is not counted as compile time
+import pytensor.link.numba.dispatch
 
-import tenfold  # noqa: F401  (registers the mode "TENFOLD")
+import tenfold
 
-ROWS, GROUPS = 10_000, 100
+ROWS, GROUPS = 5_000, 50
 
 
 def hierarchical_logistic_regression(rng: np.random.Generator) -> pm.Model:
@@ -19,42 +20,35 @@ def hierarchical_logistic_regression(rng: np.random.Generator) -> pm.Model:
     x = rng.normal(size=ROWS)
     y = rng.logistic(rng.normal(size=GROUPS)[group] + 0.5 * x) > 0
 
-    with pm.Model() as model:
-        means = pm.Normal("means", 0, 2, shape=2)
-        scales = pm.HalfNormal("scales", 1, shape=2)
-        intercepts = pm.Normal("intercepts", means[0], scales[0], shape=GROUPS)
-        slopes = pm.Normal("slopes", means[1], scales[1], shape=GROUPS)
-        pm.Bernoulli("y", logit_p=intercepts[group] + slopes[group] * x, observed=y)
+    with pm.Model(coords={"group": range(GROUPS)}) as model:
+        mean = pm.Normal("mean", 0, 2)
+        scale = pm.HalfNormal("scale", 1)
+        intercept = pm.Normal("intercept", mean, scale, dims="group")
+        slope = pm.Normal("slope", 0, 2)
+        pm.Bernoulli("y", logit_p=intercept[group] + slope * x, observed=y)
     return model
 
 
 def main() -> None:
-    pytensor.config.numba__cache = False
-    rng = np.random.default_rng(0)
-    model = hierarchical_logistic_regression(rng)
-    start_point = model.initial_point()
-    outputs, position = pm.pytensorf.join_nonshared_inputs(
-        start_point, [model.logp(), model.dlogp()], model.value_vars
-    )
-    point = rng.normal(scale=0.5, size=sum(value.size for value in start_point.values()))
-
-    print(f"Log density and gradient of a logistic regression: {ROWS:,} rows in {GROUPS} groups\n")
-    print(f"{'':10}{'compile':>12}{'call':>12}{'log density':>22}")
-    measured = {}
-    for mode in ("TENFOLD", "NUMBA"):
+    model = hierarchical_logistic_regression(np.random.default_rng(0))
+    print(f"A logistic regression of {ROWS:,} rows in {GROUPS} groups, with empty caches\n")
+    rows = {}
+    for name, sample in {"tenfold.sample": tenfold.sample, "pm.sample": pm.sample}.items():
         start = time.perf_counter()
-        function = pm.pytensorf.compile([position], outputs, mode=mode, trust_input=True)
-        logp, gradient = function(point)
-        compile_time = time.perf_counter() - start
-        call_time = min(timeit.repeat(partial(function, point), number=100, repeat=30)) / 100
-        print(f"{mode:10}{compile_time:10.2f} s{call_time * 1e6:9.1f} µs{logp:22.10f}")
-        measured[mode] = np.array([compile_time, call_time]), logp, gradient
+        posterior = sample(model=model, draws=1000, tune=1000, chains=4, random_seed=1)["posterior"]
+        seconds = time.perf_counter() - start
+        estimates = [posterior[variable] for variable in ("mean", "scale", "slope")]
+        rows[name] = seconds, "".join(f"{x.mean():9.3f} ± {x.std():.3f}" for x in estimates)
 
-    (our_times, *ours), (their_times, *theirs) = measured.values()
-    print("{:10}{:11.1f}x{:11.1f}x".format("speed-up", *their_times / our_times))
-    errors = [np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(ours, theirs, strict=True)]
-    print("\nRelative difference: {:.1e} in the density, {:.1e} in the gradient".format(*errors))
+    print(f"\nWhat Tenfold runs for each gradient: {tenfold.explain(model)}\n")
+    print(f"{'':16}{'time':>8}{'mean':>17}{'scale':>17}{'slope':>17}")
+    for name, (seconds, estimates) in rows.items():
+        print(f"{name:16}{seconds:6.2f} s{estimates}")
+    print(f"{'speed-up':16}{rows['pm.sample'][0] / rows['tenfold.sample'][0]:7.1f}x")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["TENFOLD_CACHE_DIR"] = empty
+        pytensor.config.numba__cache = False
+        main()

@@ -22,7 +22,7 @@ fi
 
 # `make` builds the native modules into python/tenfold, so this install only points there.
 echo "Installing in .venv: Tenfold, PyMC, nutpie, Numba, JAX, MLX and the test and lint tools."
-.venv/bin/uv pip install --python .venv --group dev --editable '.[pymc,mlx]' \
+.venv/bin/uv pip install --python .venv --compile-bytecode --group dev --editable '.[pymc,mlx]' \
   --config-settings-package tenfold:wheel.cmake=false \
   --config-settings-package tenfold:wheel.py-api=py3 \
   --config-settings-package tenfold:editable.mode=inplace
