@@ -61,8 +61,7 @@ void bind_inspection(nb::module_& module) {
   module.def("explain", &explain, nb::arg("function"), nb::arg("values").none());
 
   nb::class_<CacheStatus>(module, "CacheStatus")
-      .def_prop_ro("folder",
-                   [](const CacheStatus& self) { return nb::bytes(self.folder.c_str()); })
+      .def_prop_ro("folder", [](const CacheStatus& self) { return nb::bytes(self.folder.c_str()); })
       .def_ro("entries", &CacheStatus::entries)
       .def_ro("used_bytes", &CacheStatus::bytes)
       .def_ro("largest_bytes", &CacheStatus::largest_bytes)

@@ -191,7 +191,8 @@ void bind_sampling(nb::module_& module) {
   auto density = nb::class_<ChainDensity>(module, "ChainDensity");
   density.def(nb::init<const Function&>())
       .def("raise_failure", &ChainDensity::raise_failure)
-      .def_prop_ro("address", [](ChainDensity& self) { return reinterpret_cast<uintptr_t>(&self); });
+      .def_prop_ro("address",
+                   [](ChainDensity& self) { return reinterpret_cast<uintptr_t>(&self); });
   density.attr("EVALUATE") = reinterpret_cast<uintptr_t>(&ChainDensity::evaluate);
   density.attr("RECORD") = reinterpret_cast<uintptr_t>(&ChainDensity::record);
 }

@@ -42,13 +42,20 @@ double dot(const double* a, const double* b, int64_t count) {
 class Halves {
  public:
   Halves(int64_t chains, int64_t length, std::span<const double> scores)
-      : count_(2 * chains), length_(length / 2), chain_length_(length), scores_(scores),
-        values_(count_ * length_), normal_(values_.size()), means_(count_), order_(values_.size()) {}
+      : count_(2 * chains),
+        length_(length / 2),
+        chain_length_(length),
+        scores_(scores),
+        values_(count_ * length_),
+        normal_(values_.size()),
+        means_(count_),
+        order_(values_.size()) {}
 
   Convergence diagnose(const double* draws, int64_t stride) noexcept {
     for (int64_t half = 0; half < count_; ++half) {
       const int64_t first = half / 2 * chain_length_ + half % 2 * (chain_length_ - length_);
-      for (int64_t i = 0; i < length_; ++i) values_[half * length_ + i] = draws[(first + i) * stride];
+      for (int64_t i = 0; i < length_; ++i)
+        values_[half * length_ + i] = draws[(first + i) * stride];
     }
     if (!std::ranges::all_of(values_, [](double x) { return std::isfinite(x); })) return {NAN, NAN};
 
@@ -155,7 +162,9 @@ std::vector<Convergence> convergence_of(const double* draws, int64_t chains, int
     for (int64_t i = quantities * thread / threads; i < quantities * (thread + 1) / threads; ++i)
       results[i] = workers[thread].diagnose(draws + i, quantities);
   };
-  const auto run = [](void* task, int64_t thread) { (*static_cast<decltype(share)*>(task))(thread); };
+  const auto run = [](void* task, int64_t thread) {
+    (*static_cast<decltype(share)*>(task))(thread);
+  };
   parallel_for(threads, static_cast<int>(threads), run, &share);
   return results;
 }

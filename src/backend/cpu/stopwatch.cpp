@@ -23,10 +23,10 @@ class Stopwatch : public ir::Routine {
 
 }  // namespace
 
-std::vector<double> time_stages(const loops::Program& program,
-                                const std::vector<loops::Stage>& stages,
-                                std::span<const ArrayView> inputs,
-                                const std::function<backend::Executable(loops::Program)>& generate) {
+std::vector<double> time_stages(
+    const loops::Program& program, const std::vector<loops::Stage>& stages,
+    std::span<const ArrayView> inputs,
+    const std::function<backend::Executable(loops::Program)>& generate) {
   const auto stopwatch = std::make_shared<Stopwatch>();
   const loops::Statement reading{loops::Call{stopwatch}};
   loops::Program timed = program;
@@ -57,7 +57,8 @@ std::vector<double> time_stages(const loops::Program& program,
   };
   const double overhead = median(laps[0]);
   std::vector<double> seconds;
-  for (size_t i = 1; i < laps.size(); ++i) seconds.push_back(std::max(median(laps[i]) - overhead, 0.0));
+  for (size_t i = 1; i < laps.size(); ++i)
+    seconds.push_back(std::max(median(laps[i]) - overhead, 0.0));
   return seconds;
 }
 
