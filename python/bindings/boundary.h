@@ -29,7 +29,7 @@ struct Boundary {
   Object filter;
   /// For `DType::Object`.
   ObjectKind kind{};
-  /// For an output that is to be an MLX array: makes one, for the MLX back end to overwrite.
+  /// For an output that is to be an MLX array: makes one of a NumPy array or a number.
   Object new_mlx_array;
 };
 

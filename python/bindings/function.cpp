@@ -125,7 +125,8 @@ class Function::Outputs : public backend::mlx::MlxResults {
     if (!types_[position].new_mlx_array) return nullptr;
     std::optional<nb::gil_scoped_acquire> gil;
     if (!holds_gil) gil.emplace();
-    slots_[position].array = shared_object(types_[position].new_mlx_array)();
+    slots_[position].array = shared_object(types_[position].new_mlx_array)(false);
+    slots_[position].is_mlx = true;
     // MLX has a nanobind of its own. Those of the supported releases lay instances out as ours
     // does.
     return nb::inst_ptr<void>(slots_[position].array);
@@ -146,6 +147,10 @@ class Function::Outputs : public backend::mlx::MlxResults {
       nb::object& value = slots_[i].array;
       if (!value.is_valid()) value = types_[i].kind.to_python(slots_[i].object);
       if (types_[i].is_scalar) value = scalar_of(value);
+      // Code that wraps the back end, as for complex numbers, asks for plain memory.
+      if (types_[i].new_mlx_array && !slots_[i].is_mlx) {
+        value = shared_object(types_[i].new_mlx_array)(value);
+      }
       PyList_SetItem(list.ptr(), static_cast<Py_ssize_t>(i), value.release().ptr());
     }
     return list;
@@ -157,6 +162,7 @@ class Function::Outputs : public backend::mlx::MlxResults {
   struct Slot {
     nb::object array;
     Object object;
+    bool is_mlx = false;
   };
 
   const std::vector<Boundary>& types_;

@@ -12,6 +12,8 @@ from pytensor.tensor.type import TensorType
 
 from tenfold import _core
 
+_DTYPE_NAMES = {"bool": "bool_", "complex128": "complex64"}
+
 
 def find_installation() -> str:
     """The folder of the `mlx` package that holds its library, or "". It imports nothing."""
@@ -31,7 +33,7 @@ def return_mlx_arrays(
             'outputs="mlx" needs the MLX that Python imports. '
             'Install it with `pip install "tenfold[mlx]"`, and pass no other `installation`'
         )
-    new_array = functools.partial(importlib.import_module("mlx.core").array, 0)
+    mx = importlib.import_module("mlx.core")
     for position, output in enumerate(fgraph.outputs):
         if not isinstance(output.type, TensorType) or position in (fgraph.update_mapping or {}):
             continue
@@ -40,4 +42,6 @@ def return_mlx_arrays(
                 "MLX has no complex128. "
                 'Pass outputs="numpy", or auto_cast_unsupported=True to narrow it'
             )
-        function.return_mlx_array(position, new_array)
+        # Unless it is told the dtype, MLX narrows float64.
+        dtype = getattr(mx, _DTYPE_NAMES.get(output.type.dtype, output.type.dtype))
+        function.return_mlx_array(position, functools.partial(mx.array, dtype=dtype))

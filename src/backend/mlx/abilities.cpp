@@ -53,8 +53,8 @@ bool Abilities::computes(Op op, DType dtype) const {
 
 bool Abilities::refuses(const ir::Node& node) const {
   const DType dtype = node.type.dtype;
-  const auto holds_double = [](const ir::Value& x) { return is_double(x.dtype()); };
-  if (!has_float64 && (is_double(dtype) || std::ranges::any_of(node.inputs, holds_double))) {
+  const auto holds_double = [](const ir::Value& x) { return x.dtype() == DType::Float64; };
+  if (!has_float64 && (dtype == DType::Float64 || std::ranges::any_of(node.inputs, holds_double))) {
     return true;
   }
   if (has_every_kernel) return false;

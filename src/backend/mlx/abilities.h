@@ -46,7 +46,4 @@ struct Abilities {
   size_t kernel_arrays;
 };
 
-/// Float64, or the complex type that is made of it.
-constexpr bool is_double(DType t) { return t == DType::Float64 || t == DType::Complex128; }
-
 }  // namespace tenfold::backend::mlx

@@ -1,7 +1,5 @@
 #include "backend/mlx/legalise.h"
 
-#include <algorithm>
-
 #include "backend/mlx/offload.h"
 #include "backend/mlx/products.h"
 #include "graph/elementwise.h"
@@ -15,11 +13,6 @@ using namespace ir;
 
 /// A float32 sum of more terms than this, added in turn, errs by more than a few last places.
 constexpr int64_t kLongestPlainSum = 32;
-
-bool touches_complex(const Value& x) {
-  const auto holds_complex = [](const Value& v) { return is_complex(v.dtype()); };
-  return holds_complex(x) || std::ranges::any_of(x->inputs, holds_complex);
-}
 
 bool is_arithmetic(Combine combine) { return combine == Combine::Add || combine == Combine::Mul; }
 
@@ -47,7 +40,7 @@ class Legaliser {
       const Value source = legal(x.input(0));
       if (source != x.input(0)) return make(x.op(), x.type(), {source});
     }
-    Value result = touches_complex(x) ? Value() : in_mlx(x);
+    Value result = in_mlx(x);
     result = result ? (is_tuple(x.op()) ? result : broadcast(result, x.shape())) : offload_(x);
     done_.emplace(result, result);
     return done_[x] = result;
@@ -70,6 +63,7 @@ class Legaliser {
         return combine == Combine::Set || (is_arithmetic(combine) && !is_bool) ? x : Value();
       case Op::Cumulate: return is_arithmetic(combine) && !is_bool ? x : Value();
       case Op::MatMul: return is_float(x.dtype()) ? arrange_product(x, fuses_) : Value();
+      case Op::Correlate: return x.dtype() == DType::Float32 ? x : Value();
       case Op::Sort:
       case Op::ArgSort: return x;
       default: return role_of(x.op()) == Role::Library ? Value() : x;

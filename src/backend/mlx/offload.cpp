@@ -22,8 +22,6 @@ Offloader::Offloader(Options options) : options_(std::move(options)) {
 Value Offloader::operator()(const Value& x) {
   if (role_of(x.op()) != Role::Library) return compiled(x);
   Value called = host::as_call(*x.node());
-  // Whoever builds a batched call supplies its routine, which may be anything.
-  if (x.op() == Op::BatchedCall) return called;
   const Value& tuple = is_tuple(x.op()) ? called : called.input(0);
   Attributes attributes = tuple->attributes;
   attributes.payload = std::make_shared<Offloaded>(
@@ -62,8 +60,8 @@ Value Offloader::compiled(const Value& x) {
   }
   graph.results = {make(x.op(), std::move(type), std::move(inputs), x->attributes)};
 
-  // The text does not tell payloads or complex constants apart.
-  const bool is_told_by_text = role_of(x.op()) == Role::Function && !is_complex(x.input(0).dtype());
+  // The text does not tell payloads apart.
+  const bool is_told_by_text = role_of(x.op()) == Role::Function;
   Executable unshared;
   Executable& kernel = is_told_by_text ? kernels_[to_string(graph)] : unshared;
   if (!kernel) {

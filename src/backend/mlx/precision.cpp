@@ -38,7 +38,6 @@ Value drop_wide_accumulator(const Value& x, const Node&) {
 
 /// Whether a node's meaning is tied to the types of its operands and its result.
 bool keeps_types(const Node& node) {
-  const auto holds_complex = [](const Value& x) { return is_complex(x.dtype()); };
   const auto is_foreign_tuple = [](Op op) {
     return is_tuple(op) && op != Op::Loop && op != Op::Branch;
   };
@@ -48,13 +47,10 @@ bool keeps_types(const Node& node) {
     case Op::Lookup:
     case Op::Iterate:
     case Op::Foreign:
+    case Op::Inverse:
     case Op::Solve: return true;
     case Op::Result: return is_foreign_tuple(node.inputs[0].op());
-    case Op::Loop:
-    case Op::Branch: return false;
-    default:
-      return is_foreign_tuple(node.op) || is_complex(node.type.dtype) ||
-             std::ranges::any_of(node.inputs, holds_complex);
+    default: return is_foreign_tuple(node.op);
   }
 }
 
@@ -99,7 +95,7 @@ Values narrowed(const Values& results) {
 Graph fit_precision(const Graph& graph, const Abilities& abilities, const Options& options) {
   if (abilities.has_float64) return graph;
   Graph fitted{graph.parameters, rewrite(graph.results, drop_wide_accumulator)};
-  const auto is_refused = [](const Node* node) { return is_double(node->type.dtype); };
+  const auto is_refused = [](const Node* node) { return node->type.dtype == DType::Float64; };
   if (std::ranges::none_of(topological_order(fitted.results), is_refused)) return fitted;
 
   constexpr const char* kRemedy =

@@ -9,7 +9,7 @@ class MlxResults : public ir::Results {
  public:
   ~MlxResults() override;
   /// A live `mlx::core::array` to assign a result to, or null to have the result written to memory
-  /// from `allocate`. A complex128 result becomes complex64, which is all that MLX has.
+  /// from `allocate`.
   virtual void* array_for(size_t position) = 0;
 };
 

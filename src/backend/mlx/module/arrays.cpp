@@ -61,18 +61,16 @@ mx::Dtype stored_type(DType dtype) {
     case DType::UInt32: return mx::uint32;
     case DType::UInt64: return mx::uint64;
     case DType::Float16: return mx::float16;
-    case DType::Float32:
-    case DType::Complex64: return mx::float32;
-    case DType::Float64:
-    case DType::Complex128: return mx::float64;
-    default: fail(ErrorKind::Internal, "MLX cannot hold an object");
+    case DType::Float32: return mx::float32;
+    case DType::Float64: return mx::float64;
+    default: fail(ErrorKind::Internal, "MLX cannot hold {}", name_of(dtype));
   }
 }
 
-mx::Shape stored_shape(DType dtype, std::span<const int64_t> shape) {
+mx::Shape stored_shape(std::span<const int64_t> shape) {
   // MLX's extents are 32-bit, and so are the counters of many of its loops.
   constexpr int64_t kMost = std::numeric_limits<int32_t>::max();
-  double count = is_complex(dtype) ? 2 : 1;
+  double count = 1;
   mx::Shape stored;
   for (const int64_t extent : shape) {
     count *= static_cast<double>(extent);
@@ -83,12 +81,7 @@ mx::Shape stored_shape(DType dtype, std::span<const int64_t> shape) {
     fail(ErrorKind::Memory, "MLX holds at most {} elements in an array, but the shape is {}", kMost,
          to_string(shape));
   }
-  if (is_complex(dtype)) stored.push_back(2);
   return stored;
-}
-
-Extents extents_of(const mx::array& x, DType dtype) {
-  return {x.shape().begin(), x.shape().end() - (is_complex(dtype) ? 1 : 0)};
 }
 
 void require_memory(const mx::Shape& shape, mx::Dtype dtype) {
@@ -106,7 +99,7 @@ mx::array blank(const mx::Shape& shape, mx::Dtype dtype) {
 }
 
 mx::array copied(const ArrayView& source) {
-  mx::array x = blank(stored_shape(source.dtype, source.shape), stored_type(source.dtype));
+  mx::array x = blank(stored_shape(source.shape), stored_type(source.dtype));
   source.copy_to(x.data<char>());
   return x;
 }
@@ -116,7 +109,7 @@ mx::array copied(const ArrayView& source) {
 mx::array borrowed(const ArrayView& source) {
   static const mx::array& anchor = *new mx::array(blank({1}, mx::uint64));
   if (source.size() == 0) return copied(source);
-  mx::array x = unbacked(stored_shape(source.dtype, source.shape), stored_type(source.dtype));
+  mx::array x = unbacked(stored_shape(source.shape), stored_type(source.dtype));
   const intptr_t distance =
       reinterpret_cast<intptr_t>(source.data) - reinterpret_cast<intptr_t>(anchor.data<char>());
   const mx::Strides strides = x.strides();
@@ -127,25 +120,13 @@ mx::array borrowed(const ArrayView& source) {
 
 mx::array handed_over(mx::array x, DType dtype) {
   x.wait();
-  if (!is_complex(dtype)) {
-    if (x.is_donatable() && x.flags().row_contiguous) return x;
-    return copied(HostView(x, dtype).view());
-  }
-  HostView parts(x, dtype);
-  const ArrayView source = parts.dense_view();
-  mx::array joined = blank(stored_shape(DType::Float32, source.shape), mx::complex64);
-  if (dtype == DType::Complex64) {
-    source.copy_to(joined.data<char>());
-  } else {
-    std::copy_n(static_cast<const double*>(source.data), x.size(), joined.data<float>());
-  }
-  return joined;
+  return x.is_donatable() && x.flags().row_contiguous ? x : copied(HostView(x, dtype).view());
 }
 
 HostView::HostView(const mx::array& x, DType dtype)
     : data_(x.size() == 0 ? nullptr : const_cast<char*>(x.data<char>())),
       dtype_(dtype),
-      shape_(extents_of(x, dtype)) {
+      shape_(x.shape().begin(), x.shape().end()) {
   for (size_t axis = 0; axis < shape_.size(); ++axis) {
     strides_.push_back(x.strides()[axis] * static_cast<int64_t>(x.itemsize()));
   }

@@ -14,11 +14,9 @@ namespace mx = ::mlx::core;
 using Arrays = std::vector<mx::array>;
 using Extents = std::vector<int64_t>;
 
-/// MLX has no complex128, so a complex array is stored as real, with a last axis of its two parts.
 mx::Dtype stored_type(DType dtype);
 /// Throws for a shape that MLX cannot index.
-mx::Shape stored_shape(DType dtype, std::span<const int64_t> shape);
-Extents extents_of(const mx::array& x, DType dtype);
+mx::Shape stored_shape(std::span<const int64_t> shape);
 /// MLX does not notice a failed allocation, so this throws beforehand.
 void require_memory(const mx::Shape& shape, mx::Dtype dtype);
 
@@ -31,7 +29,7 @@ mx::array copied(const ArrayView& source);
 /// For CPU streams alone. It shares a dense source's elements, which MLX will never overwrite.
 mx::array borrowed(const ArrayView& source);
 
-/// A computed array for a user to keep: dense, of the true type, and with memory that is its alone.
+/// A computed array for a user to keep: dense, and with memory that is its alone.
 mx::array handed_over(mx::array x, DType dtype);
 
 /// The elements of a computed array, as the host reads them.

@@ -17,7 +17,7 @@ using Kind = Instruction::Kind;
 using ArrayFunction = std::function<Arrays(const Arrays&)>;
 
 mx::Shape shape_of(const Output& output, Frame& frame) {
-  return stored_shape(output.dtype, frame.extents(output.shape));
+  return stored_shape(frame.extents(output.shape));
 }
 
 /// Holds `Device::CpuAsGpu` to what MLX demands of every GPU.
@@ -76,7 +76,7 @@ Builder::Builder(const Plan& plan, std::vector<Held>& constants)
 
 Builder::~Builder() = default;
 
-mx::Stream Builder::stream_for(DType dtype) const { return is_double(dtype) ? cpu_ : device_; }
+mx::Stream Builder::stream_for(DType dtype) const { return dtype == DType::Float64 ? cpu_ : device_; }
 
 void Builder::add(const Instruction& instruction, Frame& frame) {
   Arrays results = results_of(instruction, frame);

@@ -22,7 +22,7 @@ class OutputResults : public ir::ArrayResults {
     const auto found = std::ranges::find(positions_, position);
     if (found == positions_.end()) return ArrayResults::allocate(position, dtype, shape);
     mx::array& output = outputs_[found - positions_.begin()];
-    expect(output.shape() == stored_shape(dtype, shape), "a result of the declared shape");
+    expect(output.shape() == stored_shape(shape), "a result of the declared shape");
     return output.data<char>();
   }
 

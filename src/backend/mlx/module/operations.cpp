@@ -131,6 +131,43 @@ mx::array scattered(Combine combine, const Arrays& inputs, mx::Stream s) {
   }
 }
 
+mx::array accumulated(Combine combine, const mx::array& x, int axis, mx::Stream stream) {
+  // MLX divides by the axis's stride, which may be 0 where its extent is 1.
+  if (x.shape(axis) == 1) return x;
+  return combine == Combine::Add ? mx::cumsum(x, axis, false, true, stream)
+                                 : mx::cumprod(x, axis, false, true, stream);
+}
+
+/// Each member of the batch is a channel of one image, and a group of its own.
+mx::array correlated(const ir::Node& node, const mx::array& x, const mx::array& kernel,
+                     const mx::Shape& shape, mx::Stream s) {
+  if (x.size() == 0 || kernel.size() == 0) return mx::zeros(shape, x.dtype(), s);
+  const auto axes = static_cast<size_t>(node.ints()[0]);
+  const auto stacked = [&](const mx::array& y) {
+    mx::Shape stack(y.shape().end() - axes, y.shape().end());
+    stack.insert(stack.begin(), -1);
+    return mx::reshape(y, stack, s);
+  };
+  const mx::array image = mx::expand_dims(mx::moveaxis(stacked(x), 0, -1, s), 0, s);
+  const mx::array weights = mx::expand_dims(stacked(kernel), -1, s);
+  // Asked to flip the weights, MLX sums directly. Otherwise it would first copy out every window,
+  // and multiply the margin's zeros by weights that may be infinite.
+  Extents starts(axes + 2, 0), steps(axes + 2, 1);
+  std::vector<int> margins;
+  for (size_t axis = 1; axis <= axes; ++axis) {
+    starts[axis] = weights.shape()[axis] - 1;
+    steps[axis] = -1;
+    margins.push_back(node.ints()[1] ? static_cast<int>(starts[axis]) : 0);
+  }
+  Window flipped(weights.shape());
+  flipped.slice(starts, steps, weights.shape());
+  const std::vector<int> ones(axes, 1);
+  const mx::array sums = mx::conv_general(
+      mx::contiguous(image, false, s), mx::contiguous(flipped.of(weights, s), false, s), ones,
+      margins, margins, ones, ones, image.shape(-1), true, s);
+  return mx::reshape(mx::moveaxis(sums, -1, 0, s), shape, s);
+}
+
 mx::array unary_operation(const ir::Node& node, const mx::array& x, mx::Stream s) {
   switch (node.op) {
     case Op::Cast: return mx::astype(x, stored_type(node.type.dtype), s);
@@ -213,10 +250,8 @@ mx::array tensor_operation(const ir::Node& node, const Arrays& inputs, const Ext
     case Op::Reduce: return reduced(node, inputs[0], shape, s);
     case Op::ArgMax:
       return mx::astype(relabelled(mx::argmax(inputs[0], axis(), true, s), shape, s), mx::int64, s);
-    case Op::Cumulate:
-      return node.attributes.combine == Combine::Add
-                 ? mx::cumsum(inputs[0], axis(), false, true, s)
-                 : mx::cumprod(inputs[0], axis(), false, true, s);
+    case Op::Cumulate: return accumulated(node.attributes.combine, inputs[0], axis(), s);
+    case Op::Correlate: return correlated(node, inputs[0], inputs[1], shape, s);
     case Op::Sort: return mx::sort(inputs[0], -1, s);
     case Op::ArgSort: return mx::astype(mx::argsort(inputs[0], -1, s), mx::int64, s);
     case Op::MatMul:

@@ -26,7 +26,7 @@ class SlotResults : public ir::Results {
   void* allocate(size_t position, DType dtype, std::span<const int64_t> shape) override {
     Held& held = frame_[first_ + static_cast<Slot>(position)] = {};
     if (dtype == DType::Object) return &held.object;
-    return held.array.emplace(blank(stored_shape(dtype, shape), stored_type(dtype))).data<char>();
+    return held.array.emplace(blank(stored_shape(shape), stored_type(dtype))).data<char>();
   }
 
  private:
@@ -74,7 +74,7 @@ class Stack {
  private:
   mx::Shape shape_for(int64_t rows) {
     shape_[0] = rows;
-    return stored_shape(dtype_, shape_);
+    return stored_shape(shape_);
   }
 
   DType dtype_;
