@@ -1,6 +1,7 @@
 #include "runtime/function.h"
 
 #include <algorithm>
+#include <mutex>
 #include <unordered_set>
 
 #include "graph/primitives.h"
@@ -73,6 +74,20 @@ void require_closed(const ir::Graph& graph) {
   }
 }
 
+/// Each variant would otherwise repeat the warnings of the first.
+std::function<void(const std::string&)> once_each(const Options& options) {
+  struct Given {
+    std::mutex mutex;
+    std::unordered_set<std::string> messages;
+  };
+  return [options, given = std::make_shared<Given>()](const std::string& message) {
+    std::unique_lock lock(given->mutex);
+    if (!given->messages.insert(message).second) return;
+    lock.unlock();
+    backend::warn(options, message);
+  };
+}
+
 }  // namespace
 
 struct Function::Variant {
@@ -86,6 +101,7 @@ struct Function::Variant {
 Function::Function(ir::Graph graph, Options options)
     : graph_(std::move(graph)), options_(std::move(options)) {
   require_closed(graph_);
+  options_.warn = once_each(options_);
 }
 
 Function::~Function() {
