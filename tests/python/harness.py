@@ -36,8 +36,7 @@ MLX_TARGETS = {
     "mlx": ("mlx", {}),
     "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": lambda _: None}),
 }
-if os.environ.get("TENFOLD_TEST_ALL_MLX"):
-    TARGETS |= MLX_TARGETS
+TARGETS |= {name: MLX_TARGETS[name] for name in os.environ.get("TENFOLD_TEST_TARGETS", "").split()}
 NARROW_TARGETS = {f"cpu-{bits}": ("cpu", {"vector_bits": bits}) for bits in (128, 256)}
 
 

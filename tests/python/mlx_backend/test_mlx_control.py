@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 import pytest
 from harness import all_raise, noise
 from mlx_checks import EVERY_WAY, agree, eager
-from pytensor.ifelse import ifelse
+from pytensor.conditional.op import ifelse
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scan.utils import until
 
@@ -85,15 +85,13 @@ def test_bad_matrices_give_nan_and_need_no_wait():
 
 
 def test_error_on_mlx_thread_reaches_the_caller():
-    a = pt.dmatrix("a")
-    output = pt.abs(pt.linalg.eig(a)[0]).sum()
-    function = pytensor.function([a], output, mode=eager())
-    with pytest.raises(ValueError) as on_the_cpu:
-        pytensor.function([a], output, mode="TENFOLD")(np.full((2, 2), np.nan))
-    with pytest.raises(ValueError) as on_mlx:
-        function(np.full((2, 2), np.nan))
-    assert str(on_mlx.value) == str(on_the_cpu.value)
-    assert function(np.eye(2)) == 2
+    pivots, b = pt.ivector("pivots"), pt.dvector("b")
+    solution = pt.linalg.lu_solve((np.eye(2), pivots), b)
+    function = pytensor.function([pivots, b], solution, mode=eager())
+    with pytest.raises(IndexError, match="pivot 7 is out of range"):
+        function(np.int32([7, 1]), np.ones(2))
+    assert "host call batched_call" in function.vm.describe()
+    assert function(np.int32([1, 1]), np.array([1.0, 2.0])).tolist() == [2, 1]
 
 
 def test_array_too_large_for_mlx_is_refused():

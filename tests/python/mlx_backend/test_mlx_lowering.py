@@ -109,7 +109,7 @@ def test_constants_are_exact_in_kernels(dtype):
     numbers = [1 / 3, np.pi, limits.max, limits.smallest_subnormal, 1 + limits.eps, -0.0]
     numbers = np.array([*numbers, np.inf, -np.inf, np.nan], dtype)
     x = pt.vector("x", dtype=dtype)
-    outputs = [pt.where(x > 0, pt.constant(number), x) for number in numbers]
+    outputs = [pt.where(x > 0.25, pt.constant(number), x) for number in numbers]
     results = pytensor.function([x], outputs, mode="TENFOLD_MLX")(np.ones(2, dtype))
     got = np.array(results)[:, 0]
     assert got[:-1].tobytes() == numbers[:-1].tobytes()
@@ -169,8 +169,8 @@ def test_long_float32_sum_keeps_its_precision():
 
 
 def test_running_total_over_one_element():
-    x = pt.ivector("x")
-    agree([x], pt.cumsum(x // 3), *([np.int32(v)] for v in ([4, 5], [7])), targets=["mlx-eager"])
+    x = pt.lvector("x")
+    agree([x], pt.cumsum(x // 3), *([np.int64(v)] for v in ([4, 5], [7])), targets=["mlx-eager"])
 
 
 @pytest.mark.parametrize("mode", ["valid", "full"])
