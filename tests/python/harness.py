@@ -34,7 +34,7 @@ TARGETS = {
 # MLX starts g++ for each fused kernel, so these run in mlx_backend/ and in its slow sweep.
 MLX_TARGETS = {
     "mlx": ("mlx", {}),
-    "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": lambda _: None}),
+    "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": str}),
 }
 TARGETS |= {name: MLX_TARGETS[name] for name in os.environ.get("TENFOLD_TEST_TARGETS", "").split()}
 NARROW_TARGETS = {f"cpu-{bits}": ("cpu", {"vector_bits": bits}) for bits in (128, 256)}

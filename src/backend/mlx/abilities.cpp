@@ -12,7 +12,7 @@ Abilities Abilities::of(Device device, Release release) {
   return {.device = device,
           .release = release,
           .has_float64 = is_cpu,
-          .exact_float32_elementary = !is_cpu,
+          .exact_float32_elementary = device == Device::Gpu,
           .exact_float64_elementary = release >= Release{0, 32, 5},
           .sums_pairwise = !is_cpu,
           .reads_negative_strides = is_mended,

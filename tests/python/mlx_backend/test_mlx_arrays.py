@@ -30,7 +30,9 @@ def test_inputs_may_be_mlx_arrays(trust_input):
 def test_outputs_are_mlx_arrays_of_their_own(dtype):
     x = pt.matrix("x", dtype=dtype)
     doubled = x + x
-    function = pytensor.function([x], [x, x.T, doubled, doubled, x[0, 0]], mode=eager(outputs="mlx"))
+    function = pytensor.function(
+        [x], [x, x.T, doubled, doubled, x[0, 0]], mode=eager(outputs="mlx")
+    )
     function = pickle.loads(pickle.dumps(function))
     value = noise(2, 3, dtype=dtype)
     wanted = [value.copy(), value.T.copy(), value + value, value + value, value[0, 0]]

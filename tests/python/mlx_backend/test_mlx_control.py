@@ -66,7 +66,12 @@ def test_assertion_in_a_loop_fails_the_call():
 def test_untaken_side_does_not_run():
     x, i = pt.fvector("x"), pt.lscalar("i")
     calls = [[np.float32([1, 2]), 1], [np.float32([-1, -2]), 7]]
-    agree([x, i], ifelse(x.sum() > 0, x[i], x.min()), *calls, oracle=lambda x, i: [x[i] if x.sum() > 0 else x.min()])
+    agree(
+        [x, i],
+        ifelse(x.sum() > 0, x[i], x.min()),
+        *calls,
+        oracle=lambda x, i: [x[i] if x.sum() > 0 else x.min()],
+    )
 
 
 def test_shapes_that_depend_on_data():
@@ -86,7 +91,7 @@ def test_bad_matrices_give_nan_and_need_no_wait():
 
 def test_error_on_mlx_thread_reaches_the_caller():
     pivots, b = pt.ivector("pivots"), pt.dvector("b")
-    solution = pt.linalg.lu_solve((np.eye(2), pivots), b)
+    solution = pt.linalg.lu_solve((pt.eye(2), pivots), b)
     function = pytensor.function([pivots, b], solution, mode=eager())
     with pytest.raises(IndexError, match="pivot 7 is out of range"):
         function(np.int32([7, 1]), np.ones(2))

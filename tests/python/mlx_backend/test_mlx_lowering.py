@@ -49,8 +49,10 @@ def test_gradient_that_sums_over_a_shape():
 def test_dispatch_is_direct(build, wanted):
     x = pt.itensor3("x")
     for function in agree([x], build(x), [noise(3, 4, 5, dtype="int32")]).values():
-        kinds = [sorted(word.split("(")[0] for word in line.split() if word[0].isalpha())
-                 for line in instructions(function)]
+        kinds = [
+            sorted(word.split("(")[0] for word in line.split() if word[0].isalpha())
+            for line in instructions(function)
+        ]
         assert kinds == [sorted(line.split()) for line in wanted]
 
 
@@ -95,7 +97,9 @@ def test_negative_steps_are_copied_before_0_32(index):
 def test_gradient_through_a_negative_step_increment():
     x, y = pt.fmatrices("x", "y")
     cost = (x[::-2].inc(2 * y) ** 2).sum()
-    agree([x, y], pt.grad(cost, [x, y]), [noise(5, 4, dtype="float32"), noise(3, 4, dtype="float32")])
+    agree(
+        [x, y], pt.grad(cost, [x, y]), [noise(5, 4, dtype="float32"), noise(3, 4, dtype="float32")]
+    )
 
 
 def test_reversed_input_is_read_rightly():
@@ -134,14 +138,24 @@ def test_integer_division_is_total(dtype):
 def test_casts_of_special_values():
     x = pt.fvector("x")
     outputs = [x.astype(dtype) for dtype in ("int8", "int32", "int64", "uint64", "bool", "float16")]
-    agree([x], outputs, [np.float32(SPECIAL)], oracle=as_on_the_cpu([x], outputs), targets=EAGER_WAYS)
+    agree(
+        [x], outputs, [np.float32(SPECIAL)], oracle=as_on_the_cpu([x], outputs), targets=EAGER_WAYS
+    )
 
 
 def test_nan_wins_where_numpy_says_so():
     x = pt.fmatrix("x")
     value = noise(4, 5, dtype="float32")
     value[1, 2] = value[1, 4] = value[3, 0] = np.nan
-    outputs = [x.argmax(0), x.argmax(1), x.argmin(1), x.max(0), x.min(1), pt.sort(x), pt.argsort(x, kind="stable")]
+    outputs = [
+        x.argmax(0),
+        x.argmax(1),
+        x.argmin(1),
+        x.max(0),
+        x.min(1),
+        pt.sort(x),
+        pt.argsort(x, kind="stable"),
+    ]
     agree([x], outputs, [value], targets=EVERY_WAY)
 
 
@@ -176,7 +190,10 @@ def test_running_total_over_one_element():
 @pytest.mark.parametrize("mode", ["valid", "full"])
 def test_convolution_runs_in_mlx(mode):
     x, kernel = pt.fmatrices("x", "kernel")
-    outputs = [pt.signal.convolve1d(x, kernel, mode=mode), pt.signal.convolve2d(x, kernel, mode=mode)]
+    outputs = [
+        pt.signal.convolve1d(x, kernel, mode=mode),
+        pt.signal.convolve2d(x, kernel, mode=mode),
+    ]
 
     def oracle(x, kernel):
         rows = np.array([np.convolve(*pair, mode) for pair in zip(x, kernel, strict=True)])

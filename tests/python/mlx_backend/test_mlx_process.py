@@ -73,7 +73,10 @@ def test_without_mlx_the_mode_says_what_to_install(tmp_path):
         """,
         PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]),
     )
-    assert output.count('needs MLX 0.31.2 or 0.32.5: install it with `pip install "tenfold[mlx]"`') == 2
+    assert (
+        output.count('needs MLX 0.31.2 or 0.32.5: install it with `pip install "tenfold[mlx]"`')
+        == 2
+    )
     assert "[2.]" in output
 
 

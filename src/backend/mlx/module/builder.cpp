@@ -76,7 +76,9 @@ Builder::Builder(const Plan& plan, std::vector<Held>& constants)
 
 Builder::~Builder() = default;
 
-mx::Stream Builder::stream_for(DType dtype) const { return dtype == DType::Float64 ? cpu_ : device_; }
+mx::Stream Builder::stream_for(DType dtype) const {
+  return dtype == DType::Float64 ? cpu_ : device_;
+}
 
 void Builder::add(const Instruction& instruction, Frame& frame) {
   Arrays results = results_of(instruction, frame);

@@ -162,9 +162,9 @@ mx::array correlated(const ir::Node& node, const mx::array& x, const mx::array& 
   Window flipped(weights.shape());
   flipped.slice(starts, steps, weights.shape());
   const std::vector<int> ones(axes, 1);
-  const mx::array sums = mx::conv_general(
-      mx::contiguous(image, false, s), mx::contiguous(flipped.of(weights, s), false, s), ones,
-      margins, margins, ones, ones, image.shape(-1), true, s);
+  const mx::array sums = mx::conv_general(mx::contiguous(image, false, s),
+                                          mx::contiguous(flipped.of(weights, s), false, s), ones,
+                                          margins, margins, ones, ones, image.shape(-1), true, s);
   return mx::reshape(mx::moveaxis(sums, -1, 0, s), shape, s);
 }
 
