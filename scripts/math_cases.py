@@ -58,7 +58,7 @@ def mapped(region: Region, change: Callable[..., list[Array]]) -> Region:
 
 
 def whole(region: Region) -> Region:
-    return mapped(region, lambda x: [np.round(x)])
+    return mapped(region, lambda x: [x.round()])
 
 
 def exponents(rng: np.random.Generator, count: int, info: np.finfo[Any]) -> list[Array]:
@@ -159,7 +159,7 @@ PERIODIC = [
     linear(-7, 7),
     spread(1, 1e7, 0),
     ALL,
-    mapped(spread(1, 1e7), lambda n: [np.round(n) * (np.pi / 2)]),
+    mapped(spread(1, 1e7), lambda n: [n.round() * (np.pi / 2)]),
 ]
 POSITIVE = [linear(0, 20), linear(0, 3), spread(), near(1), near(2)]
 NEGATIVE = [linear(-20, 0), spread(0, 1e6, -1), near(-3)]

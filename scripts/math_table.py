@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("table", choices=["errors", "speed"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--points", type=int, default=5000, help="in each region of a function")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     print("| Function | float64 | Peer | float32 | Peer |\n|---|--:|--:|--:|--:|")
     for case in CASES:
         if options.names and case.name not in options.names:
