@@ -9,8 +9,27 @@ namespace tenfold::cpu {
 
 using namespace loops;
 
+namespace {
+
 constexpr int64_t kMaxColumns = 16;
+constexpr int64_t kLongestRow = 8;
 constexpr int64_t kMaxTableVectors = 8;
+
+/// By their constant, the addresses that differ from `own` in nothing else. Empty if two are equal.
+std::map<int64_t, size_t> neighbours_of(const Address& own,
+                                        const std::vector<const Address*>& addresses) {
+  std::map<int64_t, size_t> by_offset;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    if (addresses[i] && addresses[i]->buffer == own.buffer &&
+        addresses[i]->offset.terms == own.offset.terms &&
+        !by_offset.emplace(addresses[i]->offset.constant, i).second) {
+      return {};
+    }
+  }
+  return by_offset;
+}
+
+}  // namespace
 
 std::vector<const Address*> load_addresses(const Kernel& kernel) {
   std::vector<const Address*> addresses;
@@ -40,14 +59,8 @@ std::vector<size_t> column_group(const std::vector<const Address*>& addresses, s
     stride = factor;
   }
   if (stride < 2 || stride > kMaxColumns) return {};
-  std::map<int64_t, size_t> by_offset;
-  for (size_t i = 0; i < addresses.size(); ++i) {
-    if (addresses[i] && addresses[i]->buffer == own.buffer &&
-        addresses[i]->offset.terms == own.offset.terms &&
-        !by_offset.emplace(addresses[i]->offset.constant, i).second) {
-      return {};
-    }
-  }
+  std::map<int64_t, size_t> by_offset = neighbours_of(own, addresses);
+  if (by_offset.empty()) return {};
   const int64_t lowest = by_offset.begin()->first;
   const int64_t first = lowest + (own.offset.constant - lowest) / stride * stride;
   std::vector<size_t> group;
@@ -56,6 +69,23 @@ std::vector<size_t> column_group(const std::vector<const Address*>& addresses, s
     group.push_back(by_offset[offset]);
   }
   return group;
+}
+
+std::vector<size_t> row_group(const std::vector<const Address*>& addresses, size_t member,
+                              const Kernel& kernel) {
+  const Address& own = *addresses[member];
+  const ExprId index = sole_index(own, kernel);
+  if (index == kNone || own.offset.factor_of(index) < 2) return {};
+  std::map<int64_t, size_t> by_offset = neighbours_of(own, addresses);
+  int64_t first = own.offset.constant;
+  while (by_offset.contains(first - 1)) --first;
+  first += (own.offset.constant - first) / kLongestRow * kLongestRow;
+  std::vector<size_t> group;
+  for (int64_t offset = first; offset < first + kLongestRow && by_offset.contains(offset);
+       ++offset) {
+    group.push_back(by_offset[offset]);
+  }
+  return group.size() > 1 ? group : std::vector<size_t>();
 }
 
 bool is_permutation(const Expr& load, const Kernel& kernel, const Machine& machine) {

@@ -20,6 +20,10 @@ std::vector<const loops::Address*> load_addresses(const loops::Kernel& kernel);
 std::vector<size_t> column_group(const std::vector<const loops::Address*>& addresses, size_t member,
                                  const loops::Kernel& kernel);
 
+/// Likewise for neighbouring elements of the rows that an index picks.
+std::vector<size_t> row_group(const std::vector<const loops::Address*>& addresses, size_t member,
+                              const loops::Kernel& kernel);
+
 /// Whether a gather's table fits in vector registers, where one permutation serves all lanes.
 bool is_permutation(const loops::Expr& load, const loops::Kernel& kernel, const Machine& machine);
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/cpu/emit_shuffles.h"
 #include "backend/cpu/emit_values.h"
 #include "backend/cpu/split.h"
 
@@ -38,6 +39,8 @@ class KernelEmitter {
         totals_(kernel.sinks.size()) {
     for (const Sink& sink : kernel.sinks) {
       stores_.push_back(sink.combine == Combine::Set && !sink.is_indexed ? &sink.address : nullptr);
+      scatters_.push_back(sink.combine == Combine::Add && sink.is_indexed ? &sink.address
+                                                                          : nullptr);
     }
   }
 
@@ -50,7 +53,7 @@ class KernelEmitter {
     for (size_t i = 0; i < kernel_.sinks.size(); ++i) {
       const Sink& sink = kernel_.sinks[i];
       if (is_innermost && level_of(sink) == level) {
-        if (!store_columns(i)) write(sink, values_.vector_of(sink.value), true);
+        write(i);
       } else if (is_innermost) {
         accumulate(sink, totals_[i]);
       } else if (level_of(sink) == level) {
@@ -65,8 +68,7 @@ class KernelEmitter {
     if (is_innermost) return;
     emit_loop(level);
     for (size_t i = 0; i < kernel_.sinks.size(); ++i) {
-      if (level_of(kernel_.sinks[i]) != level) continue;
-      write(kernel_.sinks[i], b_.CreateLoad(totals_[i]->getAllocatedType(), totals_[i]), false);
+      if (level_of(kernel_.sinks[i]) == level) write(i);
     }
   }
 
@@ -104,23 +106,30 @@ class KernelEmitter {
       Value* next = b_.CreateNSWAdd(nominal, f_.number(step));
       b_.CreateStore(next, counter);
       Value* again = b_.CreateICmpSLT(next, end);
-      return is_search(level) ? b_.CreateAnd(again, is_undecided()) : again;
+      return width_ > 1 && is_search(level) ? b_.CreateAnd(again, is_undecided()) : again;
     });
   }
 
-  /// Whether the loop is all of an `any` or an `all`, which can stop once it has its answer.
+  /// Whether the loop is all of an `any`, an `all` or a search for the first position at which
+  /// something holds. These can stop once a lane has the answer.
   bool is_search(size_t level) const {
     if (kernel_.sinks.size() != 1 || level + 1 != kernel_.order.size()) return false;
     const Sink& sink = kernel_.sinks[0];
-    return values_.dtype_of(sink.address) == DType::Bool && spans_lanes(sink) &&
-           (sink.combine == Combine::And || sink.combine == Combine::Or);
+    if (!spans_lanes(sink) || kernel_.order[level] != kernel_.vector_axis) return false;
+    const Expr& value = kernel_.exprs[sink.value];
+    if (value.dtype == DType::Bool)
+      return sink.combine == Combine::And || sink.combine == Combine::Or;
+    if (sink.combine != Combine::Min || value.op != Op::Select || level_of(sink) != level)
+      return false;
+    const Expr& otherwise = kernel_.exprs[value.operands[2]];
+    return value.operands[1] == kernel_.axis_expr(kernel_.vector_axis) &&
+           otherwise.kind == Expr::Kind::Constant && otherwise.immediate == INT64_MAX;
   }
 
   Value* is_undecided() {
-    const Op op = op_of(kernel_.sinks[0].combine);
-    Value* total = ops_.across_lanes(op, DType::Bool,
-                                     b_.CreateLoad(totals_[0]->getAllocatedType(), totals_[0]));
-    return op == Op::And ? total : b_.CreateNot(total);
+    Value* total = outgoing(0);
+    return b_.CreateAndReduce(
+        b_.CreateICmpEQ(total, identity_of(kernel_.sinks[0], width_of(total))));
   }
 
   Value* lanes_from(Value* first) {
@@ -195,8 +204,42 @@ class KernelEmitter {
     return true;
   }
 
-  /// `is_own` says that `value` is the sink's own expression, and not a total.
-  void write(const Sink& sink, Value* value, bool is_own) {
+  /// Likewise for scatters that add to neighbouring elements: one vector for each lane's row.
+  bool add_to_rows(size_t sink) {
+    const auto group =
+        width_ > 1 && scatters_[sink] ? row_group(scatters_, sink, kernel_) : std::vector<size_t>();
+    if (group.empty() || group[0] != sink) return !group.empty();
+    const Address& first = *scatters_[sink];
+    const DType dtype = values_.dtype_of(first);
+    Registers columns;
+    for (const size_t member : group)
+      columns.push_back(unseen_part(kernel_.sinks[member], outgoing(member)));
+    Value* base = values_.base_of(first);
+    const Registers rows = rows_of(b_, columns);
+    for (int lane = 0; lane < width_; ++lane) {
+      Value* pointer = values_.pointer_in_lane(base, first, lane);
+      f_.store(
+          pointer, dtype,
+          ops_.apply(Op::Add, dtype, {f_.load(pointer, dtype, width_of(rows[lane])), rows[lane]}));
+    }
+    return true;
+  }
+
+  /// The sink's total if it keeps one, or else its value.
+  Value* outgoing(size_t sink) {
+    llvm::AllocaInst* total = totals_[sink];
+    return total ? b_.CreateLoad(total->getAllocatedType(), total)
+                 : values_.vector_of(kernel_.sinks[sink].value);
+  }
+
+  Value* unseen_part(const Sink& sink, Value* value) {
+    return unseen_ ? b_.CreateSelect(unseen_, value, identity_of(sink, width_)) : value;
+  }
+
+  void write(size_t number) {
+    if (store_columns(number) || add_to_rows(number)) return;
+    const Sink& sink = kernel_.sinks[number];
+    Value* value = outgoing(number);
     const Address& address = sink.address;
     const DType dtype = values_.dtype_of(address);
     const Access access = values_.access(address);
@@ -209,11 +252,11 @@ class KernelEmitter {
       f_.store(pointer, dtype, part);
     };
     Value* base = values_.base_of(address);
-    if (access == Access::Forward && !overwrites && is_own) {
+    if (access == Access::Forward && !overwrites && !totals_[number]) {
       return f_.store(base, dtype,
                       combined(sink.combine, sink.value, f_.load(base, dtype, width_), unseen_));
     }
-    if (unseen_ && !overwrites) value = b_.CreateSelect(unseen_, value, identity_of(sink, width_));
+    if (!overwrites) value = unseen_part(sink, value);
     if (access == Access::Forward) return put(base, value);
     if (access == Access::Backward)
       return put(values_.moved(base, address, 1 - width_), b_.CreateVectorReverse(value));
@@ -265,8 +308,8 @@ class KernelEmitter {
   Value *const begin_, *const end_;
   KernelValues values_;
   std::vector<llvm::AllocaInst*> totals_;
-  /// The address of each sink that is a plain store.
-  std::vector<const Address*> stores_;
+  /// For each sink, its address if it is a plain store, and if it is a scatter that adds.
+  std::vector<const Address*> stores_, scatters_;
   /// Inside a vector loop that may overlap: the lanes that no earlier pass has seen.
   Value* unseen_ = nullptr;
 };

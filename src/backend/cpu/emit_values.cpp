@@ -4,47 +4,12 @@
 
 #include <algorithm>
 
+#include "backend/cpu/emit_shuffles.h"
+
 namespace tenfold::cpu {
-namespace {
 
 using namespace loops;
 using llvm::Value;
-
-/// From consecutive vectors of rows with as many columns as there are vectors, to the columns.
-Registers deinterleave(Builder& b, const Registers& rows) {
-  const int count = static_cast<int>(rows.size()), width = width_of(rows[0]);
-  if (count == 1) return rows;
-  Registers columns(count);
-  if (count % 2 == 0) {
-    for (const int parity : {0, 1}) {
-      Registers half;
-      for (int i = 0; i < count; i += 2) {
-        half.push_back(
-            b.CreateShuffleVector(rows[i], rows[i + 1], llvm::createStrideMask(parity, 2, width)));
-      }
-      half = deinterleave(b, half);
-      for (int i = 0; i < count / 2; ++i) columns[2 * i + parity] = half[i];
-    }
-    return columns;
-  }
-  // With an odd count, a column has a different lane in each vector. So blends, which are cheap,
-  // collect it, and one permutation sorts it.
-  for (int column = 0; column < count; ++column) {
-    Value* blend = rows[0];
-    llvm::SmallVector<int> order;
-    for (int row = 0; row < width; ++row) order.push_back((row * count + column) % width);
-    for (int i = 1; i < count; ++i) {
-      llvm::SmallVector<int> mask;
-      for (int lane = 0; lane < width; ++lane)
-        mask.push_back((i * width + lane) % count == column ? width + lane : lane);
-      blend = b.CreateShuffleVector(blend, rows[i], mask);
-    }
-    columns[column] = b.CreateShuffleVector(blend, order);
-  }
-  return columns;
-}
-
-}  // namespace
 
 KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, Width width)
     : positions(kernel.extents.size(), function.number(0)),
@@ -219,6 +184,10 @@ Value* KernelValues::load(ExprId id) {
     load_columns(group);
     return emitted_[id].value;
   }
+  if (const auto group = row_group(addresses_, id, kernel_); !group.empty()) {
+    load_rows(group);
+    return emitted_[id].value;
+  }
   Value* base = base_of(address);
   // Gather instructions are slower than this on AMD's processors, and on Intel's patched ones.
   const auto by_lane = [&] {
@@ -257,6 +226,18 @@ void KernelValues::load_columns(const std::vector<size_t>& group) {
     emitted_[group[i]].value =
         parts[i].size() == 1 ? parts[i][0] : llvm::concatenateVectors(b_, parts[i]);
   }
+}
+
+void KernelValues::load_rows(const std::vector<size_t>& group) {
+  const Address& first = *addresses_[group[0]];
+  Value* base = base_of(first);
+  Registers rows;
+  for (int lane = 0; lane < width_; ++lane) {
+    rows.push_back(f_.load(pointer_in_lane(base, first, lane), dtype_of(first),
+                           static_cast<int>(group.size())));
+  }
+  const Registers columns = columns_of(b_, rows);
+  for (size_t i = 0; i < group.size(); ++i) emitted_[group[i]].value = columns[i];
 }
 
 void KernelValues::load_table(ExprId id) {

@@ -51,6 +51,7 @@ class KernelValues {
   llvm::Value* index_in_lane(loops::ExprId id, int lane);
   llvm::Value* load(loops::ExprId id);
   void load_columns(const std::vector<size_t>& group);
+  void load_rows(const std::vector<size_t>& group);
   void test_for_runs(loops::ExprId id);
   void load_table(loops::ExprId id);
   llvm::Value* permute(loops::ExprId id);
