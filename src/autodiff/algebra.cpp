@@ -83,12 +83,30 @@ Value pad_end(const Value& x, int axis, const Extent& length) {
   return update(zeros(type), whole(x.shape()), x, Combine::Set);
 }
 
+Value along(const Value& vector, size_t axis, size_t rank) {
+  Shape shape(rank, 1);
+  shape[axis] = vector.extent(0);
+  return reshape(vector, shape);
+}
+
+Values indices_of_regions(const Values& starts, const Shape& counts, const Axes& steps, const Shape& extents) {
+  Shape shape = counts;
+  for (auto extent = extents.rbegin(); shape.size() > 2 && steps[shape.size() - 2] == 1 && shape.back() == *extent; ++extent) {
+    shape.pop_back();
+  }
+  Values indices;
+  for (size_t axis = 0; axis + 1 < shape.size(); ++axis) {
+    const Value offsets = iota(shape[axis + 1]) * int64_constant(steps[axis]);
+    const Value first = along(starts[axis], 0, shape.size());
+    indices.push_back(broadcast(first + along(offsets, axis + 1, shape.size()), shape));
+  }
+  return indices;
+}
+
 Value take_in_order(const Value& x, const Value& order) {
   Values indices;
   for (int axis = 0; axis + 1 < order.rank(); ++axis) {
-    Shape along(order.rank(), 1);
-    along[axis] = order.extent(axis);
-    indices.push_back(broadcast(reshape(iota(order.extent(axis)), along), order.shape()));
+    indices.push_back(broadcast(along(iota(order.extent(axis)), axis, order.rank()), order.shape()));
   }
   indices.push_back(order);
   return gather(x, indices);

@@ -24,6 +24,12 @@ Value with_guards_of(const Value& guarded, Value x);
 Value reversed_rows(const Value& x, const ir::Extent& count);
 /// `x` at the start of an axis of `length`, with zeros after it.
 Value pad_end(const Value& x, int axis, const ir::Extent& length);
+/// A vector, laid along one axis of `rank`.
+Value along(const Value& vector, size_t axis, size_t rank);
+/// Several regions of one shape as indices, but for trailing axes that are taken whole. There is a
+/// vector of starts for each axis. `counts` has their number first, and `extents`, the shape that
+/// holds the regions, is aligned with it on the right.
+ir::Values indices_of_regions(const ir::Values& starts, const ir::Shape& counts, const ir::Axes& steps, const ir::Shape& extents);
 /// `x[..., order]`, where the leading axes of `order` are those of x.
 Value take_in_order(const Value& x, const Value& order);
 

@@ -1,5 +1,6 @@
 #include "autodiff/batch_rules.h"
 
+#include "autodiff/algebra.h"
 #include "graph/control.h"
 #include "graph/elementwise.h"
 #include "graph/primitives.h"
@@ -12,13 +13,6 @@ using namespace ir;
 Shape with_leading(const Extent& first, Shape shape) {
   shape.insert(shape.begin(), first);
   return shape;
-}
-
-/// A vector, laid along one axis of `rank`.
-Value along(const Value& vector, size_t axis, size_t rank) {
-  Shape shape(rank, 1);
-  shape[axis] = vector.extent(0);
-  return reshape(vector, shape);
 }
 
 class Rule {
@@ -111,23 +105,9 @@ class Rule {
     return region;
   }
 
-  /// Each member's region as indices, but for trailing axes that are taken whole.
   Values region_indices(const Shape& counts) const {
-    const std::span<const Batch> starts = inputs_.last(counts.size() - 1);
-    const Shape extents = inputs_[0].spread(size_).shape();
-    size_t indexed = starts.size();
-    while (!starts[indexed - 1].is_batched && node_.ints()[indexed - 1] == 1 &&
-           counts[indexed] == extents[indexed]) {
-      --indexed;
-    }
-    const Shape shape(counts.begin(), counts.begin() + static_cast<int64_t>(indexed) + 1);
-    Values indices;
-    for (size_t axis = 0; axis < indexed; ++axis) {
-      const Value offsets = iota(shape[axis + 1]) * int64_constant(node_.ints()[axis]);
-      const Value first = along(starts[axis].spread(size_), 0, shape.size());
-      indices.push_back(broadcast(first + along(offsets, axis + 1, shape.size()), shape));
-    }
-    return indices;
+    const Values starts = spread_from(inputs_.size() - node_.ints().size());
+    return indices_of_regions(starts, counts, node_.ints(), inputs_[0].spread(size_).shape());
   }
 
   Value slice_rule() const {

@@ -26,14 +26,41 @@ bool is_costly(Op op) {
          op == Op::Iterate || op == Op::Reduce || op == Op::Result;
 }
 
-bool is_outer_product(const Value& x) {
-  return x.op() == Op::MatMul && x.rank() == 2 && x.input(0).extent(1) == 1;
+bool is_ragged(const Shape& shape, const Loop& loop) {
+  return std::ranges::any_of(shape, [&](const Extent& extent) {
+    return !extent.is_constant() && extent.symbol()->varies_in(loop.id);
+  });
+}
+
+// Some of what the steps add to a sum is better added after the loop, all at once:
+// - Outer products become one matrix product.
+// - A loop inside another would copy a whole array, at each outer step, to touch a few elements.
+
+/// The values to stack if the last term of `sum` is of those kinds, and none otherwise.
+Values parts_to_add_later(const Value& sum, const Loop& loop, bool is_nested) {
+  const bool is_indexed = sum.op() == Op::Update || sum.op() == Op::Scatter;
+  if ((!is_indexed && sum.op() != Op::Add) || is_ragged(sum.input(1).shape(), loop)) return {};
+  if (is_indexed) return is_nested ? Values(sum->inputs.begin() + 1, sum->inputs.end()) : Values();
+  const Value& term = sum.input(1);
+  if (term.op() != Op::MatMul || term.type() != sum.type() || term.rank() != 2 || term.input(0).extent(1) != 1) {
+    return {};
+  }
+  return {squeeze(term.input(0), {1}), squeeze(term.input(1), {0})};
+}
+
+Value add_stacked_parts(const Value& total, const Node& sum, const Values& stacks) {
+  if (sum.op == Op::Add) return total + matmul(matrix_transpose(stacks[0]), stacks[1]);
+  Values indices(stacks.begin() + 1, stacks.end());
+  if (sum.op == Op::Update) {
+    indices = indices_of_regions(indices, stacks[0].shape(), sum.ints(), total.shape());
+  }
+  return scatter(total, indices, stacks[0], Combine::Add);
 }
 
 }  // namespace
 
 ReversedLoop::ReversedLoop(const Node& forward, const Scope& body)
-    : loop(steps_taken(forward)), forward_(Loop::of(forward)), body_(body) {}
+    : loop(steps_taken(forward)), forward_(Loop::of(forward)), is_nested_(!forward.free_loops.empty()), body_(body) {}
 
 Value ReversedLoop::row_of(const Value& rows) {
   if (rows.op() == Op::Broadcast && rows.input(0).extent(0) == 1) {
@@ -44,10 +71,7 @@ Value ReversedLoop::row_of(const Value& rows) {
 
 bool ReversedLoop::is_worth_saving(const Node& node) const {
   const Shape& shape = node.type.shape;
-  const bool is_ragged = std::ranges::any_of(shape, [&](const Extent& extent) {
-    return !extent.is_constant() && extent.symbol()->varies_in(forward_.id);
-  });
-  if (!is_costly(node.op) || node.type.dtype == DType::Object || is_ragged) return false;
+  if (!is_costly(node.op) || node.type.dtype == DType::Object || is_ragged(shape, forward_)) return false;
   // A call may draw random numbers, from a generator that cannot be saved.
   if (node.op == Op::Result && node.inputs[0].op() == Op::Call) return true;
   const auto has_shape = [&](const auto& entry) {
@@ -101,24 +125,25 @@ void ReversedLoop::use_forward_values() {
 Values ReversedLoop::finish(size_t sums) {
   use_forward_values();
   const size_t carries = loop.carries.size(), wanted = carries + loop.stacked.size();
-  // Outer products that the steps would add up are one matrix product of their stacked factors.
-  std::vector<size_t> owners;
+  struct Later {
+    size_t carry;
+    Value sum;
+    int64_t parts;
+  };
+  std::vector<Later> later;
   for (size_t i = 0; i < sums; ++i) {
-    Value& next = loop.carries[i].next;
-    while (next.op() == Op::Add && is_outer_product(next.input(1)) &&
-           next.input(1).type() == next.type()) {
-      for (const Value& factor : next.input(1)->inputs) {
-        loop.stacked.push_back(reshape(factor, {size_of(factor.shape())}));
-      }
-      owners.push_back(i);
-      next = next.input(0);
+    for (Value& next = loop.carries[i].next;; next = next.input(0)) {
+      const Values parts = parts_to_add_later(next, loop, is_nested_);
+      if (parts.empty()) break;
+      loop.stacked.insert(loop.stacked.end(), parts.begin(), parts.end());
+      later.push_back({i, next, std::ssize(parts)});
     }
   }
   Values results = loop.finish();
-  for (size_t i = 0; i < owners.size(); ++i) {
-    const Value product =
-        matmul(matrix_transpose(results[wanted + 2 * i]), results[wanted + 2 * i + 1]);
-    results[owners[i]] = results[owners[i]] + assume_shape(product, results[owners[i]].shape());
+  auto stack = results.begin() + static_cast<int64_t>(wanted);
+  for (const auto& [carry, sum, parts] : later) {
+    results[carry] = add_stacked_parts(results[carry], *sum.node(), {stack, stack + parts});
+    stack += parts;
   }
   results.resize(wanted);
   for (Value& rows : std::span(results).subspan(carries)) {

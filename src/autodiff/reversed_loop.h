@@ -25,6 +25,7 @@ class ReversedLoop {
   void use_forward_values();
 
   ir::Loop forward_;
+  bool is_nested_;
   const ir::Scope& body_;
 };
 

@@ -86,6 +86,16 @@ Tensor nested(T x, T y, T z) {
   return scan(outer, {.sequences = {x}, .outputs_info = {z}}).outputs[0];
 }
 
+Tensor nested_indexing(T x, T, T) {
+  const auto outer = [&](T i, T total) {
+    const auto inner = [&](T j, T state) {
+      return sin(state + x(i, j)) + sum(x(slice({}, {}, -2), j)) * sum(square(x[i])) * sum(x(stack({i, i}), j));
+    };
+    return 0.1 * scan(inner, {.sequences = {arange(x.shape(1))}, .outputs_info = {total}}).last[0];
+  };
+  return scan(outer, {.sequences = {arange(x.shape(0))}, .outputs_info = {0.0}}).outputs[0];
+}
+
 /// States that swap, an output given twice, and outputs that are a row and an outer value as such.
 Tensor aliased(T x, T y, T z) {
   const auto step = [&](T row, T a, T b) {
@@ -327,6 +337,7 @@ std::vector<Case> all_cases() {
       {"scan_until", {{{6}}, kScalar}, early_stop},
       {"scan_until_value", {kScalar}, stop_on_value},
       {"scan_nested", {kMatrix, kVector, kScalar}, nested},
+      {"scan_nested_indexing", {kMatrix}, nested_indexing},
       {"scan_aliased", {kVector, kScalar, kScalar}, aliased},
       {"scan_relay", {kScalar}, relay},
       {"scan_with_branch", {{{6}}, kScalar}, branch_in_loop},
