@@ -89,9 +89,11 @@ Value along(const Value& vector, size_t axis, size_t rank) {
   return reshape(vector, shape);
 }
 
-Values indices_of_regions(const Values& starts, const Shape& counts, const Axes& steps, const Shape& extents) {
+Values indices_of_regions(const Values& starts, const Shape& counts, const Axes& steps,
+                          const Shape& extents) {
   Shape shape = counts;
-  for (auto extent = extents.rbegin(); shape.size() > 2 && steps[shape.size() - 2] == 1 && shape.back() == *extent; ++extent) {
+  for (auto extent = extents.rbegin();
+       shape.size() > 2 && steps[shape.size() - 2] == 1 && shape.back() == *extent; ++extent) {
     shape.pop_back();
   }
   Values indices;
@@ -106,7 +108,8 @@ Values indices_of_regions(const Values& starts, const Shape& counts, const Axes&
 Value take_in_order(const Value& x, const Value& order) {
   Values indices;
   for (int axis = 0; axis + 1 < order.rank(); ++axis) {
-    indices.push_back(broadcast(along(iota(order.extent(axis)), axis, order.rank()), order.shape()));
+    indices.push_back(
+        broadcast(along(iota(order.extent(axis)), axis, order.rank()), order.shape()));
   }
   indices.push_back(order);
   return gather(x, indices);

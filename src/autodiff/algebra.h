@@ -29,7 +29,8 @@ Value along(const Value& vector, size_t axis, size_t rank);
 /// Several regions of one shape as indices, but for trailing axes that are taken whole. There is a
 /// vector of starts for each axis. `counts` has their number first, and `extents`, the shape that
 /// holds the regions, is aligned with it on the right.
-ir::Values indices_of_regions(const ir::Values& starts, const ir::Shape& counts, const ir::Axes& steps, const ir::Shape& extents);
+ir::Values indices_of_regions(const ir::Values& starts, const ir::Shape& counts,
+                              const ir::Axes& steps, const ir::Shape& extents);
 /// `x[..., order]`, where the leading axes of `order` are those of x.
 Value take_in_order(const Value& x, const Value& order);
 

@@ -42,7 +42,8 @@ Values parts_to_add_later(const Value& sum, const Loop& loop, bool is_nested) {
   if ((!is_indexed && sum.op() != Op::Add) || is_ragged(sum.input(1).shape(), loop)) return {};
   if (is_indexed) return is_nested ? Values(sum->inputs.begin() + 1, sum->inputs.end()) : Values();
   const Value& term = sum.input(1);
-  if (term.op() != Op::MatMul || term.type() != sum.type() || term.rank() != 2 || term.input(0).extent(1) != 1) {
+  if (term.op() != Op::MatMul || term.type() != sum.type() || term.rank() != 2 ||
+      term.input(0).extent(1) != 1) {
     return {};
   }
   return {squeeze(term.input(0), {1}), squeeze(term.input(1), {0})};
@@ -60,7 +61,10 @@ Value add_stacked_parts(const Value& total, const Node& sum, const Values& stack
 }  // namespace
 
 ReversedLoop::ReversedLoop(const Node& forward, const Scope& body)
-    : loop(steps_taken(forward)), forward_(Loop::of(forward)), is_nested_(!forward.free_loops.empty()), body_(body) {}
+    : loop(steps_taken(forward)),
+      forward_(Loop::of(forward)),
+      is_nested_(!forward.free_loops.empty()),
+      body_(body) {}
 
 Value ReversedLoop::row_of(const Value& rows) {
   if (rows.op() == Op::Broadcast && rows.input(0).extent(0) == 1) {
@@ -71,7 +75,8 @@ Value ReversedLoop::row_of(const Value& rows) {
 
 bool ReversedLoop::is_worth_saving(const Node& node) const {
   const Shape& shape = node.type.shape;
-  if (!is_costly(node.op) || node.type.dtype == DType::Object || is_ragged(shape, forward_)) return false;
+  if (!is_costly(node.op) || node.type.dtype == DType::Object || is_ragged(shape, forward_))
+    return false;
   // A call may draw random numbers, from a generator that cannot be saved.
   if (node.op == Op::Result && node.inputs[0].op() == Op::Call) return true;
   const auto has_shape = [&](const auto& entry) {

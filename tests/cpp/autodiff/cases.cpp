@@ -89,7 +89,8 @@ Tensor nested(T x, T y, T z) {
 Tensor nested_indexing(T x, T, T) {
   const auto outer = [&](T i, T total) {
     const auto inner = [&](T j, T state) {
-      return sin(state + x(i, j)) + sum(x(slice({}, {}, -2), j)) * sum(square(x[i])) * sum(x(stack({i, i}), j));
+      return sin(state + x(i, j)) +
+             sum(x(slice({}, {}, -2), j)) * sum(square(x[i])) * sum(x(stack({i, i}), j));
     };
     return 0.1 * scan(inner, {.sequences = {arange(x.shape(1))}, .outputs_info = {total}}).last[0];
   };
