@@ -14,13 +14,15 @@ class Vm {
  public:
   /// The first `argument_count` cells hold nothing between calls. A cell may be listed again later.
   Vm(const nb::object& function, const std::vector<nb::list>& cells, size_t argument_count,
-     std::vector<Function::Update> updates)
+     std::vector<nb::list> output_cells, std::vector<Function::Update> updates)
       : owner_(function),
         function_(nb::cast<Function*>(function)),
         argument_count_(argument_count),
+        output_cells_(std::move(output_cells)),
         updates_(std::move(updates)) {
     expect(cells.size() == function_->inputs().size() && argument_count <= cells.size(),
            "a cell for each input");
+    expect(output_cells_.size() == function_->outputs().size(), "a cell for each output");
     const auto arguments = std::span(cells).first(argument_count);
     for (const nb::list& cell : cells) {
       const auto same = std::ranges::find(arguments, cell.ptr(), &nb::list::ptr);
@@ -40,11 +42,17 @@ class Vm {
   static PyObject* call(PyObject* self, PyObject*, PyObject*) noexcept {
     return guarded(self, [](const Vm& vm) {
       try {
-        return vm.run(nullptr);
+        nb::object outputs = vm.run(nullptr);
+        // PyTensor's own Scan reads these, if a step is linked here and the loop is not.
+        Py_ssize_t position = 0;
+        for (const nb::list& cell : vm.output_cells_) {
+          store(cell, nb::borrow(PyList_GetItem(outputs.ptr(), position++)));
+        }
+        return outputs;
       } catch (...) {
         // PyTensor leaves these after a failure, and a call with too few arguments would reuse
         // them.
-        for (size_t i = 0; i < vm.argument_count_; ++i) vm.store(i, nb::none());
+        for (size_t i = 0; i < vm.argument_count_; ++i) store(vm.inputs_[i].cell, nb::none());
         throw;
       }
     });
@@ -112,7 +120,7 @@ class Vm {
 
   void apply_updates(const nb::list& outputs) const {
     for (const auto& [output, input] : updates_) {
-      if (inputs_[input].position < 0) store(input, outputs[output]);
+      if (inputs_[input].position < 0) store(inputs_[input].cell, outputs[output]);
     }
     const auto end = static_cast<Py_ssize_t>(outputs.size());
     if (PyList_SetSlice(outputs.ptr(), end - std::ssize(updates_), end, nullptr) != 0) {
@@ -120,8 +128,8 @@ class Vm {
     }
   }
 
-  void store(size_t input, nb::object value) const {
-    if (PyList_SetItem(inputs_[input].cell.ptr(), 0, value.release().ptr()) != 0) {
+  static void store(const nb::list& cell, nb::object value) {
+    if (PyList_SetItem(cell.ptr(), 0, value.release().ptr()) != 0) {
       throw nb::python_error();
     }
   }
@@ -130,6 +138,7 @@ class Vm {
   Function* function_;
   std::vector<Input> inputs_;
   size_t argument_count_;
+  std::vector<nb::list> output_cells_;
   std::vector<Function::Update> updates_;
   /// The updates whose old value may be recycled.
   std::vector<Function::Update> recycled_;
@@ -145,7 +154,7 @@ void bind_vm(nb::module_& module) {
   static PyType_Slot slots[] = {
       {Py_tp_call, reinterpret_cast<void*>(&Vm::call)}, {Py_tp_methods, methods}, {}};
   nb::class_<Vm>(module, "Vm", nb::type_slots(slots), nb::dynamic_attr())
-      .def(nb::init<const nb::object&, const std::vector<nb::list>&, size_t,
+      .def(nb::init<const nb::object&, const std::vector<nb::list>&, size_t, std::vector<nb::list>,
                     std::vector<Function::Update>>())
       .def_prop_ro("function", &Vm::function)
       .def("describe", [](const Vm& vm) { return vm.function().attr("describe")(); });

@@ -320,6 +320,7 @@ class Vm:
         function: Function,
         cells: Sequence[list[Any]],
         argument_count: int,
+        output_cells: Sequence[list[Any]],
         updates: Sequence[tuple[int, int]],
         /,
     ) -> None: ...

@@ -50,12 +50,15 @@ class TenfoldLinker(Linker):
             mlx.return_mlx_arrays(function, fgraph, self.options)
         repeated = [cells[i] for i, parts in split.items() for _ in parts.boundaries]
         updates = list((fgraph.update_mapping or {}).items())
-        vm = _core.Vm(function, cells + repeated, _argument_count(fgraph, cells), updates)
+        outputs = [Container(x, [None], readonly=True) for x in fgraph.outputs]
+        output_cells = [output.storage for output in outputs]
+        count = _argument_count(fgraph, cells)
+        vm = _core.Vm(function, cells + repeated, count, output_cells, updates)
         vm.allow_gc = self.allow_gc
         vm.fallbacks = fallbacks
         vm.storage_map = dict(zip(fgraph.inputs, cells, strict=True))
         inputs = [Container(x, cell) for x, cell in zip(fgraph.inputs, cells, strict=True)]
-        return vm, inputs, [Container(x, [None], readonly=True) for x in fgraph.outputs]
+        return vm, inputs, outputs
 
     def __getstate__(self) -> dict[str, Any]:
         return {

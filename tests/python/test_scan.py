@@ -109,3 +109,12 @@ def test_a_sequence_that_is_too_short():
     x, steps = pt.vector("x"), pt.lscalar("steps")
     trace = scan(lambda row, level: row * level, x, pt.ones(()), n_steps=steps)
     all_raise(agree([x, steps], trace, [noise(4), 3]), ValueError, "Scan|shape", noise(4), 6)
+
+
+@pytest.mark.filterwarnings("ignore:The `mode` argument")
+def test_a_compiled_step_in_a_python_loop():
+    x = pt.vector("x")
+    traces = scan(
+        lambda row, level: (level + row, level * 2), x, [pt.ones(()), None], mode="TENFOLD"
+    )
+    agree([x], traces, [noise(4)])

@@ -7,6 +7,7 @@ one. Functions that a test compiles in Python mode, as its reference, are left a
 """
 
 import collections
+import contextlib
 import fnmatch
 import functools
 import inspect
@@ -22,6 +23,12 @@ HERE = Path(__file__).resolve().parent
 SUITES = ["tests/link/mlx", "tests/link/jax", "tests/link/numba", "tests/scan", "tests/tensor"]
 # Arguments of the suites' comparison functions that ask about the replaced back end itself.
 SWITCHED_OFF = ("must_be_device_array", "eval_obj_mode")
+# Warnings about limits of JAX and MLX, which tests of values insist on along the way.
+FOREIGN_WARNINGS = (
+    "The RandomType SharedVariables",
+    "MLX solve does not support",
+    "Numba will use object mode",
+)
 
 # What the running test has linked: for each function, the Ops that fell back.
 links = []
@@ -44,6 +51,13 @@ def pytest_sessionstart(session):
         _replace_linkers(session.config.getoption("backend"))
     finally:
         sys.path = path
+    pytest.warns = functools.partial(_unless_foreign, pytest.warns)
+
+
+def _unless_foreign(warns, *arguments, **keywords):
+    if any(text in str(keywords.get("match")) for text in FOREIGN_WARNINGS):
+        return contextlib.nullcontext()
+    return warns(*arguments, **keywords)
 
 
 def _replace_linkers(backend):
@@ -158,7 +172,17 @@ def main(checkout, *arguments):
     # Workers of pytest-xdist find the plugin through this.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(HERE), os.getenv("PYTHONPATH")]))
     chosen = [] if any(x.startswith(("tests/", "@")) for x in arguments) else SUITES
-    options = ["-p", Path(__file__).stem, "-o", "addopts=", "--rootdir", "."]
+    # What another back end is expected to fail at may well pass here.
+    options = [
+        "-p",
+        Path(__file__).stem,
+        "-o",
+        "addopts=",
+        "-o",
+        "xfail_strict=false",
+        "--rootdir",
+        ".",
+    ]
     return pytest.main([*options, *chosen, *arguments])
 
 
