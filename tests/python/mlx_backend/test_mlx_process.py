@@ -1,6 +1,7 @@
 """Threads, forks, and machines that lack something."""
 
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -32,6 +33,7 @@ def test_use_after_fork_names_spawn():
         SQUARES
         + """
     import os
+import shutil
     if os.fork() == 0:
         for use in (lambda: f(np.float32([2, 3])), lambda: f(np.float32([2]))):
             try:
@@ -46,6 +48,22 @@ def test_use_after_fork_names_spawn():
     )
     assert output.count("[ 5. 10.]") == 2
     assert output.count('"spawn" method') == 2
+
+
+def test_processes_take_turns_to_compile(tmp_path):
+    # This compiler fails if another copy of itself is running, and is slow enough to meet one.
+    compiler = tmp_path / "g++"
+    compiler.write_text(
+        f'''#!/bin/sh
+        [ "$1" = --version ] && exit 0
+        mkdir "$TMPDIR/running" && sleep 1 && "{shutil.which("g++")}" "$@" && rmdir "$TMPDIR/running"
+        '''
+    )
+    compiler.chmod(0o755)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(run_script, SQUARES, PATH=path, TMPDIR=str(tmp_path)) for _ in range(2)]
+    assert [run.result().strip() for run in runs] == ["[ 5. 10.]"] * 2
 
 
 @pytest.mark.parametrize("compiler", [None, "echo 'wrong standard library' >&2; exit 1"])

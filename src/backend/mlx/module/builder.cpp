@@ -135,9 +135,9 @@ Arrays Builder::results_of(const Instruction& instruction, Frame& frame) {
   if (instruction.kind == Kind::View) return {view(instruction, frame, stream)};
   Arrays inputs = frame.arrays(instruction.inputs);
   if (instruction.kind == Kind::Kernel) {
-    const Kernel& kernel =
-        kernels_.try_emplace(&instruction, instruction, plan_, stream).first->second;
-    return kernel(std::move(inputs), std::move(shapes));
+    const auto [entry, is_new] = kernels_.try_emplace(&instruction, instruction, plan_, stream);
+    if (is_new && stream.device == mx::Device::cpu) streams_.expect_compiling();
+    return entry->second(std::move(inputs), std::move(shapes));
   }
   if (is_elementwise(first.node->op)) return {elementwise_operation(*first.node, inputs, stream)};
   return {tensor_operation(*first.node, inputs, frame.extents(first.starts), shape, plan_.abilities,

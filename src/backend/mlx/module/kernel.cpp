@@ -167,6 +167,7 @@ std::string try_cpu_compiler() {
     const mx::array sum = mx::add(argument, mx::array(identity >> 1, mx::uint64), stream);
     Tape tape({argument});
     tape.record(sum);
+    streams.expect_compiling();
     streams.evaluate({mx::array({}, mx::uint64, tape.finish({sum}, stream),
                                 {mx::array(uint64_t{0}, mx::uint64)})});
     return "";

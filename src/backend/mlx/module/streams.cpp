@@ -1,7 +1,13 @@
 #include "backend/mlx/module/streams.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <atomic>
+#include <cerrno>
 #include <chrono>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
@@ -35,6 +41,33 @@ void evaluate_promptly(Arrays& arrays, mx::Stream cpu) {
   for (mx::array& x : arrays) x.wait();
 }
 
+/// MLX writes each CPU kernel in place, in a folder that all processes share. Chains that start
+/// together would read each other's unfinished files, so they take turns.
+class KernelFolderLock {
+ public:
+  KernelFolderLock() {
+    std::error_code ignored;
+    const auto folder = std::filesystem::temp_directory_path(ignored) / "mlx";
+    std::filesystem::create_directory(folder, ignored);
+    descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+    // The holder may have been stopped, so the wait has an end.
+    const auto end = std::chrono::steady_clock::now() + 60s;
+    while (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           std::chrono::steady_clock::now() < end) {
+      std::this_thread::sleep_for(5ms);
+    }
+  }
+  KernelFolderLock(const KernelFolderLock&) = delete;
+  KernelFolderLock& operator=(const KernelFolderLock&) = delete;
+  ~KernelFolderLock() {
+    flock(descriptor_, LOCK_UN);
+    close(descriptor_);
+  }
+
+ private:
+  int descriptor_;
+};
+
 }  // namespace
 
 Streams& Streams::of_this_thread() {
@@ -50,6 +83,8 @@ mx::Stream Streams::on(Device device) {
 
 void Streams::evaluate(Arrays arrays) {
   try {
+    std::optional<KernelFolderLock> turn;
+    if (std::exchange(may_compile_, false)) turn.emplace();
 #if MLX_VERSION_NUMERIC < 32000
     // This release keeps the encoders of all threads in one table, with no lock.
     static std::mutex mutex;

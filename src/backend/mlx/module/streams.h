@@ -20,11 +20,15 @@ class Streams {
   /// Computes the arrays, and throws what any primitive of ours threw meanwhile.
   void evaluate(Arrays arrays);
 
+  /// Says that the next evaluation has a kernel that MLX may have to compile.
+  void expect_compiling() { may_compile_ = true; }
+
   /// Where a primitive leaves its exception, which would end the process on MLX's thread.
   const std::shared_ptr<std::exception_ptr>& fault() const { return fault_; }
 
  private:
   std::array<std::optional<mx::Stream>, 3> streams_;
+  bool may_compile_ = false;
   std::shared_ptr<std::exception_ptr> fault_ = std::make_shared<std::exception_ptr>();
 };
 
