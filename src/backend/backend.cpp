@@ -39,12 +39,15 @@ constexpr double kLargestEvaluatedWork = 4e6;
 
 /// Constants are folded on the host, whatever the back end.
 ir::Graph optimise(const ir::Graph& graph, const Options& options) {
-  return rewriting::optimise(graph, [&](const ir::Values& values, double work) {
+  const auto fold = [&](const ir::Values& values, double work) {
     if (work <= kLargestEvaluatedWork) return eval::evaluate({{}, values});
     ir::ArrayResults results;
     cpu::compile({{}, values}, options.cpu)->run({}, results);
     return std::move(results.arrays);
-  });
+  };
+  using rewriting::Cost;
+  return rewriting::optimise(graph, fold,
+                             options.backend == Backend::Mlx ? Cost::PerOperation : Cost::PerPass);
 }
 
 /// For the back ends that fuse loops, which gain from guessing that checks will pass.

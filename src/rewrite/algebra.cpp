@@ -7,20 +7,20 @@ namespace {
 
 using namespace ir;
 
-Value simplify(const Value& x) {
+Value simplify(const Value& x, Cost cost) {
   if (x->certain_failure || is_complex(x.dtype())) return {};
   if (is_elementwise(x.op())) return simplify_arithmetic(x);
-  return x.op() == Op::Reduce ? simplify_reduction(x) : simplify_indexing(x);
+  return x.op() == Op::Reduce ? simplify_reduction(x) : simplify_indexing(x, cost);
 }
 
 }  // namespace
 
-Values apply_algebra(const Values& results) {
+Values apply_algebra(const Values& results, Cost cost) {
   // A rule's result can hold new nodes that other rules match, so passes repeat a few times.
   constexpr int kMaxPasses = 6;
   Values current = results;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
-    Values next = rewrite(current, [](const Value& x, const Node&) { return simplify(x); });
+    Values next = rewrite(current, [&](const Value& x, const Node&) { return simplify(x, cost); });
     if (next == current) break;
     current = std::move(next);
   }

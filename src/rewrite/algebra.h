@@ -6,11 +6,14 @@
 
 namespace tenfold::rewriting {
 
-ir::Values apply_algebra(const ir::Values& results);
+/// What a back end pays for: passes over memory, or each operation, as MLX does.
+enum class Cost : uint8_t { PerPass, PerOperation };
+
+ir::Values apply_algebra(const ir::Values& results, Cost cost);
 
 // The rules, by the kind of node. Each returns a value of the same type, or null.
 ir::Value simplify_arithmetic(const ir::Value& x);
 ir::Value simplify_reduction(const ir::Value& x);
-ir::Value simplify_indexing(const ir::Value& x);
+ir::Value simplify_indexing(const ir::Value& x, Cost cost);
 
 }  // namespace tenfold::rewriting

@@ -78,12 +78,12 @@ bool picks_one_in_each_row(const Value& matrix, std::span<const Value> indices) 
   return rows && rows->start == 0 && rows->step == 1 && rows->count == matrix.extent(0);
 }
 
-Value simplify_gather(const Value& x) {
+Value simplify_gather(const Value& x, Cost cost) {
   const Value& source = x.input(0);
   const auto indices = std::span(x->inputs).subspan(1);
   if (const auto range = as_range(indices[0]); range && indices.size() == 1)
     return slice(source, 0, *range);
-  if (!picks_one_in_each_row(source, indices)) return {};
+  if (cost == Cost::PerOperation || !picks_one_in_each_row(source, indices)) return {};
   const auto column = [&](int64_t k) { return squeeze(slice(source, 1, {k, 1}), {1}); };
   Value picked = column(0);
   for (int64_t k = 1; k < source.extent(1).constant(); ++k) {
@@ -92,7 +92,7 @@ Value simplify_gather(const Value& x) {
   return picked;
 }
 
-Value simplify_scatter(const Value& x) {
+Value simplify_scatter(const Value& x, Cost cost) {
   const Value &base = x.input(0), &values = x.input(1);
   const auto indices = std::span(x->inputs).subspan(2);
   const Combine combine = x->attributes.combine;
@@ -101,7 +101,7 @@ Value simplify_scatter(const Value& x) {
     region[0] = *range;
     return update(base, region, values, combine);
   }
-  if (!picks_one_in_each_row(base, indices)) return {};
+  if (cost == Cost::PerOperation || !picks_one_in_each_row(base, indices)) return {};
   Values columns;
   for (int64_t k = 0; k < base.extent(1).constant(); ++k) {
     const Value old = squeeze(slice(base, 1, {k, 1}), {1});
@@ -114,11 +114,11 @@ Value simplify_scatter(const Value& x) {
 
 }  // namespace
 
-Value simplify_indexing(const Value& x) {
+Value simplify_indexing(const Value& x, Cost cost) {
   switch (x.op()) {
     case Op::Update: return update_as_concat(x);
-    case Op::Gather: return simplify_gather(x);
-    case Op::Scatter: return simplify_scatter(x);
+    case Op::Gather: return simplify_gather(x, cost);
+    case Op::Scatter: return simplify_scatter(x, cost);
     default: return {};
   }
 }
