@@ -1,6 +1,7 @@
 """`tenfold.sample`, on models whose posteriors are known."""
 
 import _thread
+import gc
 import json
 import logging
 import multiprocessing
@@ -58,8 +59,15 @@ def assert_draws_from(draws, distribution):
     np.testing.assert_allclose(draws.std(axis=(0, 1)), distribution.std(), rtol=0.15)
 
 
-def test_the_posterior_is_right_on_every_back_end(mode):
-    trace = sample(counts_model(), draws=600, tune=200, compile_kwargs={"mode": mode})
+def test_every_back_end_samples(mode):
+    with pm.Model() as model:
+        pm.Normal("x", 3, 2)
+    trace = sample(model, draws=400, compile_kwargs={"mode": mode})
+    assert_draws_from(trace["posterior"]["x"], stats.norm(3, 2))
+
+
+def test_a_conjugate_posterior():
+    trace = sample(counts_model(), draws=1000, tune=200)
     assert_draws_from(
         trace["posterior"]["rate"], stats.gamma([2, 5, 22], scale=[1 / 2, 1 / 3, 0.2])
     )
@@ -269,6 +277,7 @@ def test_bad_arguments_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         sample(model, **arguments)
     assert pytensor.config.mode == "FAST_COMPILE"
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("counts", [{"draws": 0}, {"tune": 0}, {"draws": 1, "chains": 1}])

@@ -1,5 +1,6 @@
 """Sampling with nutpie: from a request to its chains, and on to the result."""
 
+import gc
 import json
 import logging
 import threading
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 from pymc.exceptions import SamplingError
 from pymc.initial_point import make_initial_point_fns_per_chain
 from pymc.progress_bar import NutpieProgressBarManager
@@ -49,7 +51,9 @@ _IGNORED_BY_NUTPIE = {"jitter_max_retries", "n_init", "keep_warning_stat", "mp_c
 def sample(request: Request) -> DataTree | None:
     """None if the request or the model needs PyMC's step methods."""
     with as_default(request.mode):
-        if _suits_nutpie(request) and (graph := density_graph(request.model)):
+        with _quick_graph_work():
+            graph = density_graph(request.model) if _suits_nutpie(request) else None
+        if graph:
             return _sample(request, graph)
     if request.options.get("nuts_sampler") == "nutpie":
         raise ValueError(
@@ -57,6 +61,19 @@ def sample(request: Request) -> DataTree | None:
             f"{', '.join(_DEFAULTS)}. Leave nuts_sampler out to use PyMC's step methods."
         )
     return None
+
+
+@contextmanager
+def _quick_graph_work() -> Iterator[None]:
+    """A quarter of PyTensor's time goes to the collector, and to a traceback for each node."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with pytensor.config.change_flags(traceback__limit=0):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _suits_nutpie(request: Request) -> bool:
@@ -106,12 +123,13 @@ def _sample(request: Request, graph: list[Any]) -> DataTree:
     settings["settings"]["num_chains"] = request.chains
     tune = settings["settings"]["num_tune"]
 
-    starts = _initial_points(request, seeds)
-    centres = [flatten(model, point) for point in starts]
-    density = ModelFunction(model, graph, starts[0], request.mode)
-    # What is wrong with the model fails here, with its own error and before any waiting.
-    density.as_density(centres[0])
-    recorder = Recorder(request, starts[0])
+    with _quick_graph_work():
+        starts = _initial_points(request, seeds)
+        centres = [flatten(model, point) for point in starts]
+        density = ModelFunction(model, graph, starts[0], request.mode)
+        # What is wrong with the model fails here, with its own error and before any waiting.
+        density.as_density(centres[0])
+        recorder = Recorder(request, starts[0])
 
     if not options.get("quiet"):
         _log.info(f"NUTS[nutpie on Tenfold]: {model.free_RVs}")
