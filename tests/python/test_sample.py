@@ -152,6 +152,18 @@ def test_float32_named_dimensions_and_missing_values():
     assert_draws_from(y[..., 1], stats.norm(5))
 
 
+@pytest.mark.filterwarnings("error")
+def test_labels_of_any_kind_and_another_of_nutpies_samplers():
+    days = np.array(["2020-01-01", "2020-01-02"], "datetime64[D]")
+    with pm.Model(coords={"day": days, "pair": [("a", 1), ("a", 2), ("b", 1)]}) as model:
+        pm.Normal("x", dims=("day", "pair"))
+        pm.Normal("nothing", shape=0)
+    posterior = sample(model, nuts={"sampler": "mclmc"})["posterior"]
+    picked = posterior["x"].sel(day="2020-01-02", pair=("b", 1))
+    np.testing.assert_array_equal(picked, posterior["x"].values[..., 1, 2])
+    assert posterior["nothing"].shape == (2, 50, 0)
+
+
 def test_var_names_and_an_initial_value_for_each_chain():
     with pm.Model() as model:
         x = pm.NormalMixture("x", [0.5, 0.5], [-50, 50], 1)
@@ -237,7 +249,7 @@ def test_ctrl_c_returns_the_draws_so_far(tune):
     assert threading.active_count() == threads
 
 
-def test_a_deterministic_that_fails_late_does_not_lose_the_draws():
+def test_a_failure_after_sampling_does_not_lose_the_draws():
     with pm.Model() as model:
         x = pm.Normal("x")
         pm.Deterministic("entry", pt.as_tensor([1.0, 2.0])[(x * 5).astype("int64")])
@@ -245,6 +257,9 @@ def test_a_deterministic_that_fails_late_does_not_lose_the_draws():
         assert list(sample(model)["posterior"]) == ["x"]
     with pytest.raises(IndexError):
         sample(model, initvals={"x": 10})
+    with pytest.warns(UserWarning, match="compute_log_likelihood failed"):
+        trace = sample(counts_model(), var_names=["rate"], idata_kwargs={"log_likelihood": True})
+    assert trace["posterior"]["rate"].shape == (2, 50, 3)
 
 
 def test_a_model_with_no_place_to_start_names_the_cause():
@@ -264,6 +279,7 @@ def test_a_model_with_no_place_to_start_names_the_cause():
         ({"compile_kwargs": {"mode": "FAST_COMPILE"}}, ValueError, "a mode of Tenfold's"),
         ({"executor": 4}, TypeError, "concurrent.futures.Executor"),
         ({"var_names": ["z"]}, ValueError, r"\['z'\]"),
+        ({"var_names": []}, ValueError, "var_names is empty"),
         ({"initvals": [{}]}, ValueError, "1 initvals for 2 chains"),
         ({"target_accept": 1.0}, ValueError, "between 0 and 1"),
         ({"drawz": 5}, TypeError, "drawz"),

@@ -101,7 +101,7 @@ def run_chain(
         sampler.abort()
         native.raise_failure()
     [draws], [stats] = sampler.take_results().get_arrow_trace()
-    positions = _as_array(pyarrow.record_batch(draws), "position").reshape(-1, centre.size)
+    positions = _as_array(pyarrow.record_batch(draws), 0).reshape(-1, centre.size)
     return Chain(positions, _statistics(pyarrow.record_batch(stats)))
 
 
@@ -133,9 +133,9 @@ def _finishes_soon(sampler: Any) -> bool:
     return True
 
 
-def _as_array(batch: pyarrow.RecordBatch, name: str) -> np.ndarray:
+def _as_array(batch: pyarrow.RecordBatch, number: int) -> np.ndarray:
     """A missing value is NaN, None or zero, as in nutpie's own traces."""
-    column, field = batch[name], batch.schema.field(name)
+    column, field = batch[number], batch.schema.field(number)
     shape = (field.metadata or {}).get(b"shape")
     item_shape = [int(length) for length in shape.split(b",")] if shape else []
     present = column.drop_null() if column.null_count else column
@@ -152,8 +152,8 @@ def _as_array(batch: pyarrow.RecordBatch, name: str) -> np.ndarray:
 def _statistics(batch: pyarrow.RecordBatch) -> dict[str, np.ndarray]:
     """Vectors such as the gradient have a column even where they were not asked for."""
     return {
-        name: _as_array(batch, name)
-        for name, column in zip(batch.column_names, batch.columns, strict=True)
+        name: _as_array(batch, number)
+        for number, (name, column) in enumerate(zip(batch.column_names, batch.columns, strict=True))
         if name not in ("chain", "draw")
         and not (hasattr(column, "flatten") and column.null_count == len(column))
     }

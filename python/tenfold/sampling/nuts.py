@@ -126,6 +126,8 @@ def _sample(request: Request, graph: list[Any]) -> DataTree:
     with _quick_graph_work():
         starts = _initial_points(request, seeds)
         centres = [flatten(model, point) for point in starts]
+        if not centres[0].size:
+            raise SamplingError("The model's free variables have no elements to sample.")
         density = ModelFunction(model, graph, starts[0], request.mode)
         # What is wrong with the model fails here, with its own error and before any waiting.
         density.as_density(centres[0])

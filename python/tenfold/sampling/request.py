@@ -78,6 +78,8 @@ class Request:
             )
         if (names := given["var_names"]) is not None:
             given["var_names"] = names = [names] if isinstance(names, str) else list(names)
+            if not names:
+                raise ValueError("var_names is empty")
             if unknown := set(names) - {x.name for x in model.unobserved_RVs}:
                 raise ValueError(f"var_names has {sorted(unknown)}, which the model does not draw")
         if options.get("quiet"):

@@ -5,6 +5,7 @@ models take to sample.
 """
 
 import itertools
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ import pandas as pd
 import pymc as pm
 from pymc.backends.arviz import find_constants, find_observations
 from pytensor.compile.mode import Mode
-from xarray import Dataset, DataTree
+from xarray import Coordinates, Dataset, DataTree
 
 import tenfold
 from tenfold.sampling.chain import Chain
@@ -50,6 +51,12 @@ def _window(chains: Sequence[Chain], start: int, length: int) -> tuple[np.ndarra
     return np.stack([chain.positions[steps] for chain in chains]), stats
 
 
+def _warn_of(error: Exception, consequence: str) -> None:
+    """Once there are draws, an error in what follows from them must not lose them."""
+    message = f"{consequence}. {type(error).__name__}: {error}"
+    warnings.warn(message, stacklevel=2, skip_file_prefixes=(os.path.dirname(__file__),))
+
+
 class Recorder:
     """Takes the model's data and coordinates as they are before sampling starts."""
 
@@ -67,9 +74,10 @@ class Recorder:
         if extras:
             raise TypeError(f"idata_kwargs has the unexpected keys {sorted(extras)}")
 
+        source = {"inference_library": "pymc", "inference_library_version": pm.__version__}
         self._data = {
-            "constant_data": find_constants(model),
-            "observed_data": find_observations(model),
+            "constant_data": self._dataset(find_constants(model), source, sample_dims=()),
+            "observed_data": self._dataset(find_observations(model), source, sample_dims=()),
         }
         self._variables = [*model.free_RVs, *model.deterministics]
         if (names := request.var_names) is not None:
@@ -99,11 +107,7 @@ class Recorder:
             free = self._request.model.free_RVs
             if self._variables == free:
                 raise
-            warnings.warn(
-                f"A deterministic failed on some draw, so only the free variables are returned: "
-                f"{type(error).__name__}: {error}",
-                stacklevel=6,
-            )
+            _warn_of(error, "A deterministic failed, so only the free variables are returned")
         self._variables = list(free)
         self._function = self._compile()
         return self._values_at(positions)
@@ -151,12 +155,14 @@ class Recorder:
             axes = [f"{name}_dim_{next(numbers)}" if dim is None else dim for dim in named]
             variables[name] = (axes, values)
             lengths.update(zip(axes, np.shape(values), strict=False))
-        coords = {
-            dim: np.arange(length)
-            if (labels := self._coords.get(dim)) is None
-            else pd.Index(labels)
-            for dim, length in lengths.items()
-        }
+        coords = Coordinates()
+        for dim, length in lengths.items():
+            labels = self._coords.get(dim)
+            index = pd.Index(np.arange(length) if labels is None else labels)
+            if isinstance(index, pd.MultiIndex):
+                coords.update(Coordinates.from_pandas_multiindex(index, dim))
+            else:
+                coords[dim] = index
         made = {
             "created_at": datetime.now(UTC).isoformat(),
             "creation_library": "Tenfold",
@@ -183,10 +189,7 @@ class Recorder:
             groups[f"{prefix}sample_stats"] = self._statistics(stats, stats_attrs)
             if self._include_transformed:
                 groups[f"{prefix}unconstrained_posterior"] = self._unconstrained(positions)
-        source = {"inference_library": "pymc", "inference_library_version": pm.__version__}
-        for group, arrays in self._data.items():
-            groups[group] = self._dataset(arrays, source, sample_dims=())
-        return DataTree.from_dict(groups)
+        return DataTree.from_dict(groups | self._data)
 
     def add_log_densities(self, trace: DataTree) -> None:
         for wanted, compute in [
@@ -195,4 +198,7 @@ class Recorder:
         ]:
             if wanted and trace["posterior"].sizes["draw"]:
                 names = None if wanted is True else wanted
-                compute(trace, var_names=names, model=self._request.model, progressbar=False)
+                try:
+                    compute(trace, var_names=names, model=self._request.model, progressbar=False)
+                except Exception as error:
+                    _warn_of(error, f"{compute.__name__} failed, so the draws come without it")
