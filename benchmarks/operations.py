@@ -15,8 +15,10 @@ import scipy.signal
 import scipy.sparse
 import scipy.special
 from numpy.random import Generator
+from pytensor.graph import graph_replace
 from pytensor.scan.utils import until
 from pytensor.tensor.fft import rfft
+from pytensor.tensor.optimize import root_scalar
 
 from benchmarks.data import real
 
@@ -168,6 +170,20 @@ def draw(name: str, parameter: Maker, *others: float, **named: float) -> Case:
         return getattr(rng, name)(first, *others, **named)
 
     return Case("random", name, [parameter], graph, numpy, random=True)
+
+
+def root(target: Any) -> Any:
+    x = pt.scalar(dtype=target.dtype)
+    found, _ = root_scalar(pt.sinh(x) - target, x, method="brentq", bracket=(-9.0, 9.0))
+    return graph_replace(found, {x: pt.zeros_like(target)})
+
+
+def random_walk(rng: Any, drifts: Any) -> Any:
+    def step(drift: Any, place: Any, rng: Any) -> Any:
+        return pt.random.normal(place + drift, rng=rng, return_next_rng=True)[::-1]
+
+    start = [pt.zeros((), dtype=drifts.dtype), rng]
+    return pytensor.scan(step, sequences=[drifts], outputs_info=start, return_updates=False)[::-1]
 
 
 def add_at(target: np.ndarray, index: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -334,6 +350,7 @@ CASES = [
         "sparse", "csc @ vector", [sparse, table], lambda a, x: ps.dot(a.T, x), lambda a, x: a.T @ x
     ),
     Case("sparse", "csr @ matrix", [sparse, tall], ps.structured_dot, lambda a, x: a @ x),
+    Case("solver", "root_scalar", [scalar], root, np.arcsinh, largest=10),
     draw("normal", vector),
     draw("uniform", fraction),
     draw("gamma", positive, scale=1.0),
@@ -344,6 +361,15 @@ CASES = [
     draw("vonmises", vector, 2.0),
     draw("geometric", fraction),
     draw("permutation", vector),
+    Case(
+        "random",
+        "draws in a scan",
+        [vector],
+        random_walk,
+        lambda rng, drifts: rng.normal(drifts).cumsum(),
+        1_000_000,
+        random=True,
+    ),
 ]
 
 OPERATIONS = {case.name: case for case in CASES}

@@ -185,7 +185,8 @@ Values least_squares(const Value& a, const Value& b, const Value& cutoff) {
   const Svd parts = svd(matrix, Basis::Reduced);
   const double precision = std::ldexp(1, parts.s.dtype() == DType::Float32 ? -24 : -53);
   const Value given = cast(cutoff, parts.s.dtype());
-  const Value significant = is_significant(parts.s, select(given < 0, precision, given));
+  const Value significant =
+      is_significant(parts.s, select((given > 0) & (given < 1), given, precision));
   const Value x = matrix_product(divide_columns(adjoint(parts.vh), parts.s, significant),
                                  matrix_product(adjoint(parts.u), operands[1]));
   const Value rank = reduce_all(cast(significant, DType::Int64), Combine::Add);

@@ -37,7 +37,7 @@ Value solve_with_tridiagonal_lu(const Values& factors, const Value& b, int b_ran
 /// Solves `a x + x b = c`, for a and b in Schur form.
 Value solve_triangular_sylvester(const Value& a, const Value& b, const Value& c);
 /// NumPy's `lstsq`, for one matrix and a matrix b: the solution, the squared residuals, the rank
-/// and the singular values. A negative `cutoff` means the machine's precision.
+/// and the singular values. A `cutoff` outside (0, 1) means the machine's precision.
 Values least_squares(const Value& a, const Value& b, const Value& cutoff);
 
 // ---- Functions of a matrix

@@ -189,6 +189,7 @@ def test_least_squares_and_tensor_forms():
     repeated = np.repeat(noise(6, 1), 2, axis=1)
     calls = [[noise(6, 3), noise(6, 2)], [noise(2, 4), noise(2, 2)], [repeated, noise(6, 2)]]
     agree([a, b], lstsq(a, b, 1e-12), *calls, rtol=1e-11)
+    agree([a, b], lstsq(a, b, 1), calls[0], rtol=1e-11)
     t = pt.dtensor4()
     outputs = [linalg.tensorinv(t), linalg.tensorsolve(t, b), linalg.tensorsolve(t, b, axes=(0, 1))]
     agree([t, b], outputs, [noise(2, 3, 2, 3), noise(2, 3)], rtol=1e-11)

@@ -171,6 +171,7 @@ def test_lengths_of_one_broadcast_at_run_time():
         ("binomial", [3, 1.5], "p > 1"),
         ("integers", [3, 3], "low >= high"),
         ("halfnormal", [0.0, np.nan], "Domain error"),
+        ("multivariate_normal", [[0.0, 0.0], [[1.0, 2.0], [2.0, 1.0]]], "positive definite"),
         ("dirichlet", [[1.0, -1.0]], "alpha < 0"),
         ("multinomial", [3, [0.9, 0.9, 0.1]], "sum"),
     ],

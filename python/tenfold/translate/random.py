@@ -99,11 +99,22 @@ def _categorical(op: RandomVariable, generator: Value, size: _Size, p: Value) ->
     return ir.draw(op.name, generator, size, [totals])
 
 
+def _has_nan(matrices: Value) -> Value:
+    return ir.reduce(ir.elementwise("ne", [matrices, matrices]), "or", [-2, -1])
+
+
 @_draws(basic.MvNormalRV)
 def _multivariate_normal(
     op: basic.MvNormalRV, generator: Value, size: _Size, mean: Value, covariance: Value
 ) -> list[Value]:
-    return ir.draw_multivariate_normal(generator, size, mean, covariance, op.method)
+    generator, draws = ir.draw_multivariate_normal(generator, size, mean, covariance, op.method)
+    if op.method == "cholesky":
+        # As in NumPy, a NaN that was given is no error.
+        corner = ir.index(ir.cholesky(covariance, True), (..., slice(1), slice(1)))
+        holds = _has_nan(covariance) | ~_has_nan(corner)
+        holds = ir.reduce(holds, "and", range(holds.ndim))
+        draws = ir.check(draws, holds, np.linalg.LinAlgError, "Matrix is not positive definite")
+    return [generator, draws]
 
 
 def _pick(items: Value, core_rank: int, positions: Value) -> Value:
