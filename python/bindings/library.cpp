@@ -85,8 +85,7 @@ void bind_matrix_functions(nb::module_& module) {
   module.def("det", &ops::determinant);
   module.def("slogdet", &ops::signed_log_determinant);
   module.def("is_singular", &ops::is_singular);
-  module.def("inverse",
-             [](const Value& a) { return ir::inverse(ops::as_square_matrices(a, "inv")); });
+  module.def("inverse", &ops::matrix_inverse);
   module.def("pinv", &ops::pseudo_inverse);
   module.def("expm", [](const Value& a) { return ir::expm(ops::as_square_matrices(a, "expm")); });
   module.def("sqrtm", &ops::matrix_sqrt);

@@ -10,6 +10,7 @@
 namespace tenfold::host {
 namespace {
 
+// The largest sides for our kernels. A triangle is halved sooner, since products then do its work.
 constexpr int64_t kLargestFactorisation = 1024;
 constexpr int64_t kLargestTriangle = 512;
 

@@ -25,6 +25,12 @@ void require_rank(const Value& x, int64_t rank, const std::string& operation) {
        to_string(x.type()));
 }
 
+/// A matrix, or the one that it is the transpose of, so that both share one factorisation.
+Value untransposed(const Value& a) {
+  const Value turned = matrix_transpose(a);
+  return turned.op() == Op::Transpose ? a : turned;
+}
+
 /// Runs `solver` on a square a and a matrix b that fit.
 template <class Solver>
 Value solve_by(const Value& a, const Value& b, int b_rank, const std::string& operation,
@@ -81,10 +87,13 @@ Value as_square_matrices(const Value& x, const std::string& operation) {
   if (m == n) return a;
   Shape shape = a.shape();
   shape.back() = shape[shape.size() - 2] = n.is_constant() ? n : m;
+  // A transpose stays outermost, where solves can see it.
+  const Value stored = untransposed(a);
   const Value checked =
-      guard(a, eq(m.value(), n.value()),
+      guard(stored, eq(m.value(), n.value()),
             {operation + ": needs a square matrix, but got ", " by ", ""}, {m.value(), n.value()});
-  return slice(checked, whole(shape));
+  const Value square = slice(checked, whole(shape));
+  return stored == a ? square : matrix_transpose(square);
 }
 
 Values with_one_batch(const Values& operands, const Axes& core_ranks,
@@ -128,10 +137,7 @@ Value solve_system(const Value& a, const Value& b, int b_rank, Structure structu
       case Structure::Hermitian: return solve(mirrored(matrix, lower, true), right);
       case Structure::PositiveDefinite:
         return solve_with_cholesky(cholesky(lower ? matrix : adjoint(matrix)), right, 2, true);
-      default:
-        // A gradient solves with the transpose, and so shares the factors.
-        const bool transposed = matrix_transpose(matrix).op() != Op::Transpose;
-        return solve(transposed ? matrix_transpose(matrix) : matrix, right, transposed);
+      default: return solve(untransposed(matrix), right, untransposed(matrix) != matrix);
     }
   });
 }
@@ -200,7 +206,7 @@ Values least_squares(const Value& a, const Value& b, const Value& cutoff) {
 }
 
 Values signed_log_determinant(const Value& a) {
-  const Lu parts = lu(as_square_matrices(a, "det"));
+  const Lu parts = lu(untransposed(as_square_matrices(a, "det")));
   const Value pivots = conform(diagonal(parts.factors), parts.pivots.shape(), "det");
   const Value sizes = abs(pivots);
   const Value signs = is_complex(pivots.dtype())
@@ -218,8 +224,13 @@ Value determinant(const Value& a) {
   return parts[0] * cast(exp(parts[1]), parts[0].dtype());
 }
 
+Value matrix_inverse(const Value& a) {
+  const Value matrix = as_square_matrices(a, "inv"), stored = untransposed(matrix);
+  return stored == matrix ? inverse(matrix) : matrix_transpose(inverse(stored));
+}
+
 Value is_singular(const Value& a) {
-  return any_zero(diagonal(lu(as_square_matrices(a, "inv")).factors));
+  return any_zero(diagonal(lu(untransposed(as_square_matrices(a, "inv"))).factors));
 }
 
 Value pseudo_inverse(const Value& a, bool hermitian) {

@@ -45,6 +45,8 @@ Values least_squares(const Value& a, const Value& b, const Value& cutoff);
 /// The sign of the determinant, and the logarithm of its magnitude.
 Values signed_log_determinant(const Value& a);
 Value determinant(const Value& a);
+/// NaN for a singular matrix.
+Value matrix_inverse(const Value& a);
 /// Whether each matrix meets a zero pivot.
 Value is_singular(const Value& a);
 /// Singular values below 1e-15 of the largest count as zero.

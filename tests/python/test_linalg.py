@@ -268,3 +268,11 @@ def test_shapes_are_checked():
     pivots = pt.ivector()
     functions = compile_everywhere([pivots], pivot_to_permutation(pivots))
     all_raise(functions, IndexError, "pivot 5", np.array([0, 5], "int32"))
+
+
+def test_a_matrix_and_its_transpose_share_one_factorisation():
+    a, b = pt.dmatrix(), pt.dvector()
+    cost = b @ linalg.solve(a, b) + linalg.slogdet(a)[1]
+    outputs = [cost, *pytensor.grad(cost, [a, b]), linalg.inv(a.T)]
+    functions = agree([a, b], outputs, [general(9), noise(9)], rtol=1e-11)
+    assert functions["cpu"].vm.describe().count('call "lu"') == 1
