@@ -98,8 +98,8 @@ Value drop_identity(Draft& draft) {
     case Op::Neg:
     case Op::Not: return x.op() == draft.op ? x.input(0) : Value();
     case Op::Abs:
-      if (x.op() == Op::Neg) return abs(x.input(0));
-      return x.op() == Op::Abs || x.dtype() == DType::Bool || is_unsigned(x.dtype()) ? x : Value();
+      if (x.op() == Op::Abs || x.dtype() == DType::Bool || is_unsigned(x.dtype())) return x;
+      return x.op() == Op::Neg ? abs(x.input(0)) : Value();
     case Op::Real:
     case Op::Imag: return x.op() == Op::Complex ? x.input(draft.op == Op::Real ? 0 : 1) : Value();
     case Op::Iterate:

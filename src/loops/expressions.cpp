@@ -62,7 +62,7 @@ ExprId ExpressionBuilder::simplify(Op op, DType dtype, std::vector<ExprId>& oper
       if (known(operands[0])) return operands[first.immediate ? 1 : 2];
       return operands[1] == operands[2] ? operands[1] : kNone;
     case Op::Abs:
-      if (first.op == Op::Neg) operands[0] = first.operands[0];
+      if (first.op == Op::Neg && !is_unsigned(dtype)) operands[0] = first.operands[0];
       return kNone;
     case Op::Neg: return first.op == Op::Neg ? first.operands[0] : kNone;
     case Op::Cast: return first.dtype == dtype ? operands[0] : kNone;
