@@ -86,6 +86,13 @@ Value simplify_result(const Draft& draft) {
   return chosen && chosen.type() == draft.type ? chosen : Value();
 }
 
+Value certain_failure_among(const Values& inputs) {
+  for (const Value& input : inputs) {
+    if (input->certain_failure) return Value(input->certain_failure);
+  }
+  return {};
+}
+
 Value simplify(Draft& draft) {
   if (is_elementwise(draft.op)) return simplify_elementwise(draft);
   if (is_view(draft.op)) return simplify_view(draft);
@@ -106,10 +113,19 @@ Value simplify(Draft& draft) {
 }  // namespace
 
 Value make(Op op, Type type, Values inputs, Attributes attributes) {
+  const Value failing = is_tuple(op) ? Value() : certain_failure_among(inputs);
   Draft draft{op, std::move(type), std::move(inputs), std::move(attributes)};
-  if (Value simpler = simplify(draft)) return simpler;
-  return intern(draft.op, std::move(draft.type), std::move(draft.inputs),
-                std::move(draft.attributes));
+  Value made = simplify(draft);
+  if (!made) {
+    made = intern(draft.op, std::move(draft.type), std::move(draft.inputs),
+                  std::move(draft.attributes));
+  }
+  if (!failing || made->certain_failure) return made;
+  // A rule dropped the operand that fails, as the sum of no elements does. Code for general shapes
+  // would raise that error, so code for these shapes must too.
+  Values checked = failing->inputs;
+  checked[0] = made;
+  return intern(Op::Check, made.type(), std::move(checked), failing->attributes);
 }
 
 }  // namespace tenfold::ir
