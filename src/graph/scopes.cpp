@@ -12,6 +12,9 @@ namespace {
 
 /// A node wanted in more scopes than this runs once, outside them, so that code cannot multiply.
 constexpr size_t kMaxCopies = 16;
+/// Moving a node that may fail could raise an error that no branch asks for. So it has more copies,
+/// for as long as the whole graph has grown by less than this factor.
+constexpr size_t kMaxFallibleCopies = 1024, kMaxGrowth = 64;
 
 struct Site {
   Scope* scope;
@@ -34,9 +37,9 @@ Site* hoisted(Site* site, const Node& node) {
   return site;
 }
 
-/// For a leaf, which costs nothing to have early: as far out as it is defined.
-Site* outermost(Site* site, const Node& node) {
-  while (site->parent && !(site->is_body() && node.varies_in(site->owner->ints()[0]))) {
+/// Moves outwards to `limit`, or as far as `node` is defined.
+Site* moved_out(Site* site, const Site* limit, const Node& node) {
+  while (site->parent && site != limit && !(site->is_body() && node.varies_in(site->owner->ints()[0]))) {
     site = site->parent;
   }
   return site;
@@ -55,16 +58,34 @@ void add_site(Sites& sites, Site* site, const Node& node) {
   sites.push_back(site);
 }
 
-Sites choose_sites(const Node& node, const Sites& uses) {
-  const bool is_leaf = role_of(node.op) == Role::Leaf && node.op != Op::Iota;
-  for (bool go_out = is_leaf;; go_out = true) {
-    Sites sites;
-    for (Site* use : uses) {
-      add_site(sites, go_out ? outermost(use, node) : use, node);
-      if (!go_out && sites.size() > kMaxCopies) break;
+Sites choose_sites(const Node& node, const Sites& uses, size_t max_copies) {
+  Sites sites;
+  // A leaf costs nothing to have early, so it has no limit.
+  const Site* limit = nullptr;
+  if (role_of(node.op) != Role::Leaf || node.op == Op::Iota) {
+    for (auto use = uses.begin(); use != uses.end() && sites.size() <= max_copies; ++use) {
+      add_site(sites, *use, node);
     }
-    if (go_out || sites.size() <= kMaxCopies) return sites;
+    if (sites.size() <= max_copies) return sites;
+    sites.clear();
+    limit = uses[0];
+    for (const Site* use : uses) {
+      while (!limit->encloses(use)) limit = limit->parent;
+    }
   }
+  for (Site* use : uses) add_site(sites, moved_out(use, limit, node), node);
+  return sites;
+}
+
+std::unordered_set<const Node*> fallible_nodes(const std::vector<const Node*>& order) {
+  std::unordered_set<const Node*> fallible;
+  if (std::ranges::count(order, Op::Branch, &Node::op) == 0) return fallible;
+  for (const Node* node : order) {
+    bool may_fail = node->op == Op::Check || node->op == Op::Call;
+    for_each_dependency(*node, [&](const Value& v) { may_fail |= fallible.contains(v.node()); });
+    if (may_fail) fallible.insert(node);
+  }
+  return fallible;
 }
 
 }  // namespace
@@ -92,10 +113,14 @@ std::unique_ptr<Scope> place_in_scopes(std::span<const Value> results) {
 
   provide(&all_sites.front(), results);
   const std::vector<const Node*> order = topological_order(results);
+  const std::unordered_set<const Node*> fallible = fallible_nodes(order);
+  size_t placed = 0;
   for (size_t i = order.size(); i-- > 0;) {
     const Node* node = order[i];
     const Sites used_in = std::move(uses.at(node));
-    const Sites sites = choose_sites(*node, used_in);
+    const bool stays_lazy = placed < kMaxGrowth * order.size() && fallible.contains(node);
+    const Sites sites = choose_sites(*node, used_in, stays_lazy ? kMaxFallibleCopies : kMaxCopies);
+    placed += sites.size();
     for (Site* use : used_in) {
       for (; std::ranges::count(sites, use) == 0 && use->captured.insert(node).second;
            use = use->parent) {
