@@ -20,7 +20,10 @@ constexpr int64_t kFewestSharers = 16;
 enum Need : uint8_t {
   kIsShown = 1,    ///< It reaches a result without passing through a sum.
   kIsRounded = 2,  ///< It reaches a step function.
-  kIsAtEdge = 4,   ///< It, or its square, is compared or meets 1, as at the edge of a support.
+  kIsAtEdge = 4,   ///< It, or its square, meets 1, as at the edge of a support.
+  kIsCompared = 8,  ///< Plain arithmetic leads from it to a comparison.
+  /// Plain arithmetic leads from it to a test of a sign. That is harmless, unless a sum cancels.
+  kHasSignTested = 16,
 };
 
 bool rounds(const Node& node) {
@@ -41,15 +44,20 @@ bool has_edge(const Node& node) {
     case Op::Acos:
     case Op::Acosh:
     case Op::Atanh: return true;
-    default:
-      return is_comparison(node.op) &&
-             std::ranges::none_of(node.inputs,
-                                  [](const Value& x) {
-                                    return is_constant(x, 0) || is_constant(x, INFINITY) ||
-                                           is_constant(x, -INFINITY);
-                                  }) &&
-             node.inputs[0] != node.inputs[1];
+    default: return false;
   }
+}
+
+/// What the node's own test asks of its operands.
+uint8_t need_of_test(const Node& node) {
+  constexpr std::array kBySign{Op::Sign, Op::CopySign, Op::Sqrt, Op::Log};
+  if (std::ranges::count(kBySign, node.op) > 0) return kHasSignTested;
+  if (!is_comparison(node.op) || node.inputs[0] == node.inputs[1]) return 0;
+  const auto has = [&](double n) {
+    return is_constant(node.inputs[0], n) || is_constant(node.inputs[1], n);
+  };
+  if (has(INFINITY) || has(-INFINITY)) return 0;
+  return has(0) ? kHasSignTested : kIsCompared;
 }
 
 uint8_t need_of_operands(const Node& node, uint8_t own) {
@@ -59,9 +67,12 @@ uint8_t need_of_operands(const Node& node, uint8_t own) {
                           node.op == Op::Select ||
                           (node.op == Op::Mul && node.inputs[0] == node.inputs[1]);
   uint8_t need = own & (kIsRounded | (sums ? 0 : kIsShown) | (keeps_edge ? kIsAtEdge : 0));
+  if (!sums && role_of(node.op) != Role::Function) need |= own & (kIsCompared | kHasSignTested);
+  const bool cancels = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Fma;
+  if (cancels && (own & kHasSignTested)) need |= kIsCompared;
   if (node.type.dtype == DType::Bool) need = 0;
   if (is_tuple(node.op)) need |= kIsShown;
-  return need | (rounds(node) ? kIsRounded : 0) | (has_edge(node) ? kIsAtEdge : 0);
+  return need | need_of_test(node) | (rounds(node) ? kIsRounded : 0) | (has_edge(node) ? kIsAtEdge : 0);
 }
 
 bool shares_divisor(const Value& x) {
@@ -96,7 +107,7 @@ Values multiply_by_reciprocals(const Values& results) {
   return rewrite(results, [&](const Value& x, const Node& original) -> Value {
     const bool applies = x.op() == Op::Div &&
                          (x.dtype() == DType::Float64 || x.dtype() == DType::Float32) &&
-                         needs[&original] == 0 && shares_divisor(x);
+                         (needs[&original] & ~kHasSignTested) == 0 && shares_divisor(x);
     return applies ? by_reciprocal(x.input(0), x.input(1)) : Value();
   });
 }
