@@ -31,7 +31,17 @@ Value real_count(const Value& start, const Value& stop, const Value& step) {
 }  // namespace
 
 Value alloc(const Value& x, const Values& lengths) {
-  return broadcast_to(x, checked_shape(lengths, "alloc"), "alloc");
+  const Shape shape = checked_shape(lengths, "alloc");
+  // The array may never be stored, so no allocation would notice that its size wraps around.
+  const auto is_given = [](const Extent& n) { return n.value().op() == ir::Op::Check; };
+  if (shape.size() < 2 || !(static_shape(shape) || std::ranges::any_of(shape, is_given))) {
+    return broadcast_to(x, shape, "alloc");
+  }
+  Value size = ir::constant(DType::Float64, 1);
+  for (const Extent& extent : shape) size = size * ir::cast(extent.value(), DType::Float64);
+  const Value fitting = ir::check(x, size < 0x1p63, ir::CheckKind::Guard,
+                                  {ErrorKind::Memory, {"alloc: the array is too big"}});
+  return broadcast_to(fitting, shape, "alloc");
 }
 
 Value arange(const Value& start, const Value& stop, const Value& step, DType dtype) {

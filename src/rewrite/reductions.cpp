@@ -88,10 +88,13 @@ class Reduction {
     if (combine_ == Combine::Mul || combine_ == Combine::Xor || x_.dtype() == DType::Float16)
       return {};
     const Value total = reduce(source, combine_, axes_);
-    const int64_t copies =
-        *static_size(reduced_extents(x_)) / *static_size(reduced_extents(source));
     if (combine_ != Combine::Add) return broadcast(total, whole_.shape());
-    return broadcast(total * cast(int64_constant(copies), x_.dtype()), whole_.shape());
+    // Counted in the dtype, since the number of copies may not fit an int64.
+    Value copies = constant(x_.dtype(), 1);
+    for (const int64_t axis : axes_) {
+      if (source.shape()[axis] == 1) copies = copies * cast(x_.shape()[axis].value(), x_.dtype());
+    }
+    return broadcast(total * copies, whole_.shape());
   }
 
   /// PyMC wraps most terms as `switch(all(condition), term, -inf)`.
