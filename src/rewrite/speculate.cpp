@@ -21,31 +21,44 @@ bool signals_failure(const Value& x) {
   return value && !std::isfinite(value->to_double());
 }
 
+bool is_long(const Shape& shape) {
+  return static_size(shape).value_or(kSmallestPass) >= kSmallestPass;
+}
+
+/// Whether long elementwise work waits for a guessed condition, which itself takes a long pass.
+bool saves_pass(const std::vector<const Node*>& order, const NodeMap<bool>& guesses) {
+  std::unordered_set<const Node*> needs_pass, waits;
+  for (const Node* node : order) {
+    for (const Value& input : node->inputs) {
+      const bool is_pass = node->op == Op::Reduce && is_long(input.shape());
+      if (node->type.dtype == DType::Bool && (is_pass || needs_pass.contains(input.node()))) {
+        needs_pass.insert(node);
+        if (guesses.contains(node)) waits.insert(node);
+      }
+      if (!waits.contains(input.node())) continue;
+      if (is_elementwise(node->op) && is_long(node->type.shape)) return true;
+      waits.insert(node);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Graph> speculate(const Graph& graph) {
-  std::unordered_set<const Node*> needs_pass;
+  const std::vector<const Node*> order = topological_order(graph.results);
   NodeMap<bool> guesses;
-  bool saves_pass = false;
-  for (const Node* node : topological_order(graph.results)) {
+  for (const Node* node : order) {
     if (node->op == Op::Call && !node->payload<Routine>().is_pure()) return std::nullopt;
-    if (node->type.dtype == DType::Bool) {
-      for (const Value& input : node->inputs) {
-        const bool is_pass = node->op == Op::Reduce &&
-                             static_size(input.shape()).value_or(kSmallestPass) >= kSmallestPass;
-        if (is_pass || needs_pass.contains(input.node())) needs_pass.insert(node);
-      }
-    }
     if (node->op != Op::Select) continue;
     const Value& condition = node->inputs[0];
     const bool expected = signals_failure(node->inputs[2]);
-    if (condition.rank() > 0 || !condition->free_loops.empty() ||
-        expected == signals_failure(node->inputs[1]))
-      continue;
-    guesses.emplace(condition.node(), expected);
-    saves_pass |= needs_pass.contains(condition.node()) && !node->type.shape.empty();
+    if (condition.rank() == 0 && condition->free_loops.empty() &&
+        expected != signals_failure(node->inputs[1])) {
+      guesses.emplace(condition.node(), expected);
+    }
   }
-  if (!saves_pass) return std::nullopt;
+  if (!saves_pass(order, guesses)) return std::nullopt;
 
   // Each condition is computed on the guesses before it, so all are right if each one is.
   Value all_hold = bool_constant(true);
