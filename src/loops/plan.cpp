@@ -335,6 +335,8 @@ class Planner {
           force(operand.node());
         }
         wait(facts.available, in_memory(operand));
+        // What lies in memory may be at the far end of a chain of views.
+        if (!theirs->storage) facts.depth = std::max(facts.depth, theirs->depth + 1);
         continue;
       }
       use_inline(operand);
