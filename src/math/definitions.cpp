@@ -1,8 +1,8 @@
 #include "math/definitions.h"
 
-#include <map>
-#include <mutex>
-#include <tuple>
+#include <array>
+#include <atomic>
+#include <memory>
 
 #include "math/arithmetic.h"
 #include "math/elementary.h"
@@ -113,15 +113,17 @@ const Graph& definition(Op op, DType dtype, Fma fma) {
   if (role_of(op) != Role::Function || is_complex(dtype) || op == Op::Complex) {
     fail(ErrorKind::Unsupported, "{} is not defined for {}", name_of(op), name_of(dtype));
   }
-  // Never destroyed, so that threads still running at exit keep their graphs.
-  static auto& cache = *new std::map<std::tuple<Op, DType, Fma>, Graph>;
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  if (const auto found = cache.find({op, dtype, fma}); found != cache.end()) return found->second;
-  Graph graph;
-  for (int i = 0; i < arity_of(op); ++i) graph.parameters.push_back(parameter({dtype}));
-  graph.results = {define(op, graph.parameters, fma)};
-  return cache[{op, dtype, fma}] = std::move(graph);
+  // Never destroyed, so that threads still running at exit keep their graphs. It has no lock,
+  // which a forked child could find held.
+  constexpr size_t kOps = 256, kDTypes = static_cast<size_t>(DType::Object) + 1;
+  static std::array<std::array<std::array<std::atomic<const Graph*>, 2>, kDTypes>, kOps> cache{};
+  auto& slot = cache[static_cast<size_t>(op)][static_cast<size_t>(dtype)][fma == Fma::RoundsTwice];
+  const Graph* known = slot.load();
+  if (known) return *known;
+  auto graph = std::make_unique<Graph>();
+  for (int i = 0; i < arity_of(op); ++i) graph->parameters.push_back(parameter({dtype}));
+  graph->results = {define(op, graph->parameters, fma)};
+  return slot.compare_exchange_strong(known, graph.get()) ? *graph.release() : *known;
 }
 
 }  // namespace tenfold::math
