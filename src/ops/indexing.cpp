@@ -329,7 +329,8 @@ Value checked_positions(const Value& indices, const Extent& length, int axis) {
                      {ir::select(highest < n, lowest, highest), n});
   };
   const Value in_range = (lowest >= -n) & (highest < n);
-  if (i.rank() == 0) return check(wrapped, in_range, ir::CheckKind::Guard);
+  // Known to fail on an empty axis, so that the error outlives the empty arrays that follow.
+  if (i.rank() == 0) return check(wrapped, in_range & (n > 0), ir::CheckKind::Guard);
   // Clamped positions are safe on any axis that has elements, so the loop that uses them can test
   // them as it goes.
   const Value clamped =
