@@ -39,7 +39,8 @@ Site* hoisted(Site* site, const Node& node) {
 
 /// Moves outwards to `limit`, or as far as `node` is defined.
 Site* moved_out(Site* site, const Site* limit, const Node& node) {
-  while (site->parent && site != limit && !(site->is_body() && node.varies_in(site->owner->ints()[0]))) {
+  while (site->parent && site != limit &&
+         !(site->is_body() && node.varies_in(site->owner->ints()[0]))) {
     site = site->parent;
   }
   return site;

@@ -18,9 +18,9 @@ constexpr int64_t kFewestSharers = 16;
 
 /// Why a value must keep its last bit.
 enum Need : uint8_t {
-  kIsShown = 1,    ///< It reaches a result without passing through a sum.
-  kIsRounded = 2,  ///< It reaches a step function.
-  kIsAtEdge = 4,   ///< It, or its square, meets 1, as at the edge of a support.
+  kIsShown = 1,     ///< It reaches a result without passing through a sum.
+  kIsRounded = 2,   ///< It reaches a step function.
+  kIsAtEdge = 4,    ///< It, or its square, meets 1, as at the edge of a support.
   kIsCompared = 8,  ///< Plain arithmetic leads from it to a comparison.
   /// Plain arithmetic leads from it to a test of a sign. That is harmless, unless a sum cancels.
   kHasSignTested = 16,
@@ -72,7 +72,8 @@ uint8_t need_of_operands(const Node& node, uint8_t own) {
   if (cancels && (own & kHasSignTested)) need |= kIsCompared;
   if (node.type.dtype == DType::Bool) need = 0;
   if (is_tuple(node.op)) need |= kIsShown;
-  return need | need_of_test(node) | (rounds(node) ? kIsRounded : 0) | (has_edge(node) ? kIsAtEdge : 0);
+  return need | need_of_test(node) | (rounds(node) ? kIsRounded : 0) |
+         (has_edge(node) ? kIsAtEdge : 0);
 }
 
 bool shares_divisor(const Value& x) {

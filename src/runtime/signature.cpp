@@ -82,7 +82,8 @@ bool Signature::fits(std::span<const ArrayView> arguments) const {
   }
   const auto seen = [&](const Axis& axis) { return arguments[axis.argument].shape[axis.position]; };
   return std::ranges::all_of(axes_, [&](const Axis& axis) {
-    return seen(axis) >= 0 && seen(axis) == (axis.extent < 0 ? seen(axes_[axis.leader]) : axis.extent);
+    return seen(axis) >= 0 &&
+           seen(axis) == (axis.extent < 0 ? seen(axes_[axis.leader]) : axis.extent);
   });
 }
 

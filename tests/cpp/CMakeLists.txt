@@ -20,6 +20,7 @@ foreach(folder IN LISTS folders)
                          ENVIRONMENT TENFOLD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   endif()
 endforeach()
+target_sources(tenfold_tests_core PRIVATE differential/random_graph.cpp)
 
 set(second_backend evaluator)
 set(mlx_installation "")

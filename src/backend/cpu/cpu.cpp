@@ -17,20 +17,6 @@
 namespace tenfold::cpu {
 namespace {
 
-loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
-  loops::Program program = loops::lower(graph, machine.target());
-  loops::for_each_statement(program.body, [&](loops::Statement& statement) {
-    auto* kernel = std::get_if<loops::Kernel>(&statement.node);
-    if (!kernel || kernel->order.empty()) return;
-    group_into_segments(*kernel, program);
-    mask_small_scatters(*kernel, program);
-    find_runs(*kernel, program);
-  });
-  split_kernels(program);
-  release_unused_constants(program);
-  return program;
-}
-
 std::string code_for(const loops::Program& program, const Layout& layout, const Machine& machine) {
   const std::string key =
       text("{} {} {} {} {} {}\n{}", machine.triple, machine.processor, machine.features,
@@ -96,6 +82,20 @@ class NativeCode : public ir::Routine, public backend::Explainable {
 };
 
 }  // namespace
+
+loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
+  loops::Program program = loops::lower(graph, machine.target());
+  loops::for_each_statement(program.body, [&](loops::Statement& statement) {
+    auto* kernel = std::get_if<loops::Kernel>(&statement.node);
+    if (!kernel || kernel->order.empty()) return;
+    group_into_segments(*kernel, program);
+    mask_small_scatters(*kernel, program);
+    find_runs(*kernel, program);
+  });
+  split_kernels(program);
+  release_unused_constants(program);
+  return program;
+}
 
 backend::Executable compile(const ir::Graph& graph, const CpuOptions& options) {
   const Machine machine = Machine::host(options.vector_bits);
