@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loops/declared.h"
 #include "support/interrupt.h"
 #include "support/overloaded.h"
 #include "support/text.h"
@@ -111,11 +112,7 @@ void Frame::execute(const Call& call) {
 void* Frame::allocate(size_t position, DType dtype, std::span<const int64_t> shape) {
   const Call::Result& result = running_->results.at(position);
   const Buffer& buffer = program_.buffers[result.buffer];
-  if (dtype != buffer.dtype || shape.size() != result.extents.size() ||
-      (buffer.size && *buffer.size != ArrayView{nullptr, dtype, shape}.size())) {
-    fail(ErrorKind::Value, "{} gave {} of shape {} as result {}, which is not what it declared",
-         running_->routine->describe(), name_of(dtype), to_string(shape), position);
-  }
+  require_declared_result(*running_, position, program_, dtype, shape);
   if (!buffer.size) provide(result.buffer, shape, false);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (result.extents[axis] != kNone)

@@ -1,6 +1,6 @@
 #include "backend/mlx/legalise.h"
 
-#include "backend/mlx/offload.h"
+#include "backend/offload.h"
 #include "backend/mlx/products.h"
 #include "graph/elementwise.h"
 #include "graph/primitives.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "backend/mlx/offload.h"
+#include "backend/offload.h"
 #include "backend/mlx/steps.h"
 #include "graph/primitives.h"
 #include "graph/scopes.h"

@@ -1,11 +1,11 @@
-#include "backend/mlx/offload.h"
+#include "backend/offload.h"
 
 #include "graph/primitives.h"
 #include "graph/print.h"
 #include "graph/traverse.h"
 #include "host/routines.h"
 
-namespace tenfold::backend::mlx {
+namespace tenfold::backend {
 
 using namespace ir;
 
@@ -71,4 +71,4 @@ Value Offloader::compiled(const Value& x) {
   return call(kernel, std::move(arguments), {CallResult::of(x.type())})[0];
 }
 
-}  // namespace tenfold::backend::mlx
+}  // namespace tenfold::backend

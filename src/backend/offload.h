@@ -6,7 +6,7 @@
 
 #include "backend/backend.h"
 
-namespace tenfold::backend::mlx {
+namespace tenfold::backend {
 
 /// Native code that calls back into no host language. So it can run as a primitive on MLX's CPU
 /// stream, in turn with MLX's own, and the caller need not stop and wait for it.
@@ -36,4 +36,4 @@ class Offloader {
   std::map<std::string, Executable> kernels_;
 };
 
-}  // namespace tenfold::backend::mlx
+}  // namespace tenfold::backend
