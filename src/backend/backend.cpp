@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "backend/cpu/cpu.h"
+#include "backend/cuda/cuda.h"
 #include "backend/mlx/mlx.h"
 #include "backend/speculative.h"
 #include "eval/evaluate.h"
@@ -71,6 +72,9 @@ Executable compile(const ir::Graph& source, const Options& options) {
       return compile_with_guesses(graph, options, [cpu = options.cpu](const ir::Graph& final) {
         return cpu::compile(final, cpu);
       });
+    case Backend::Cuda:
+      return compile_with_guesses(
+          graph, options, [options](const ir::Graph& final) { return cuda::compile(final, options); });
     case Backend::Mlx: return mlx::compile(graph, options);
     default: fail(ErrorKind::Unsupported, "this back end is not available");
   }

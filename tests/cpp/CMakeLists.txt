@@ -22,6 +22,8 @@ foreach(folder IN LISTS folders)
 endforeach()
 target_sources(tenfold_tests_core PRIVATE differential/random_graph.cpp)
 
+add_subdirectory(../cuda_host cuda_host)
+
 set(second_backend evaluator)
 set(mlx_installation "")
 foreach(release IN LISTS TENFOLD_MLX_RELEASES)
