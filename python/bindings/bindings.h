@@ -20,6 +20,7 @@ void bind_ops(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_solvers(nb::module_& module);
 void bind_control(nb::module_& module);
+void bind_cuda(nb::module_& module);
 void bind_function(nb::module_& module);
 void bind_vm(nb::module_& module);
 void bind_sampling(nb::module_& module);

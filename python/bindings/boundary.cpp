@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "bindings/device_arrays.h"
 #include "bindings/interpreter.h"
 #include "support/memory.h"
 #include "support/text.h"
@@ -93,6 +94,8 @@ ArrayView Argument::bind(nb::handle value, const Boundary& type) {
     array_ = nb::borrow(value);
   } else if (store_scalar(value, type.dtype, scalar_)) {
     return {scalar_, type.dtype};
+  } else if (type.is_on_device && is_device_array(value)) {
+    return view_device_array(value, object_);
   } else if (array_ = viewed_buffer(value, type.dtype); !array_.is_valid()) {
     array_ =
         converted(type.filter ? shared_object(type.filter)(value) : nb::borrow(value), type.dtype);
@@ -124,7 +127,8 @@ bool needs_no_filter(nb::handle value, const Boundary& type) {
   if (type.dtype == DType::Object || type.is_scalar) return false;
   if (!PyArray_CheckExact(value.ptr())) {
     alignas(8) std::array<std::byte, 16> unused{};
-    return type.shape.empty() && store_scalar(value, type.dtype, unused.data());
+    return (type.shape.empty() && store_scalar(value, type.dtype, unused.data())) ||
+           (type.is_on_device && is_device_array(value));
   }
   const auto fits = [](npy_intp length, const std::optional<int64_t>& declared) {
     return length == declared.value_or(length);

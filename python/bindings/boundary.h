@@ -31,6 +31,8 @@ struct Boundary {
   ObjectKind kind{};
   /// For an output that is to be an MLX array: makes one of a NumPy array or a number.
   Object new_mlx_array;
+  /// An input may be an array on a GPU; an output is one.
+  bool is_on_device = false;
 };
 
 /// A Python value, viewed for compiled code. It keeps the value alive.

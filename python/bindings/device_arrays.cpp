@@ -54,9 +54,8 @@ void bring_to_host(Imported& imported, ArrayView& view) {
 }  // namespace
 
 bool is_device_array(nb::handle value) {
-  return !PyObject_CheckBuffer(value.ptr()) || nb::hasattr(value, "__dlpack_device__")
-             ? false
-             : false;
+  const nb::object locate = nb::getattr(value, "__dlpack_device__", nb::none());
+  return !locate.is_none() && nb::int_(locate()[0]).equal(nb::int_(kCuda));
 }
 
 ArrayView view_device_array(nb::handle value, Object& owner) {

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "backend/mlx/results.h"
+#include "bindings/device_arrays.h"
 #include "bindings/interpreter.h"
 #include "graph/primitives.h"
 #include "graph/print.h"
@@ -109,7 +110,7 @@ nb::object call_with(Function& function, const nb::args& arguments) {
 /// Compiled code writes straight into the arrays that Python gets.
 class Function::Outputs : public backend::mlx::MlxResults {
  public:
-  explicit Outputs(const std::vector<Boundary>& types) : types_(types), slots_(types.size()) {}
+  Outputs(const std::vector<Boundary>& types, int device) : types_(types), device_(device), slots_(types.size()) {}
 
   void* allocate(size_t position, DType dtype, std::span<const int64_t> shape) override {
     Slot& slot = slots_[position];
@@ -117,7 +118,7 @@ class Function::Outputs : public backend::mlx::MlxResults {
     std::optional<nb::gil_scoped_acquire> gil;
     if (!holds_gil) gil.emplace();
     void* data = nullptr;
-    slot.array = new_array(dtype, shape, data);
+    slot.array = types_[position].is_on_device ? new_device_array(device_, dtype, shape, data) : new_array(dtype, shape, data);
     return data;
   }
 
@@ -166,12 +167,14 @@ class Function::Outputs : public backend::mlx::MlxResults {
   };
 
   const std::vector<Boundary>& types_;
+  int device_;
   Scratch<Slot> slots_;
 };
 
 Function::Function(std::shared_ptr<const runtime::Function> compiled, std::vector<Boundary> inputs,
                    std::vector<Boundary> outputs)
     : compiled_(std::move(compiled)), inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
+  for (Boundary& input : inputs_) input.is_on_device = compiled_->options().backend == Backend::Cuda;
   may_call_blas_ =
       std::ranges::any_of(topological_order(compiled_->graph().results), [](const ir::Node* node) {
         return role_of(node->op) == ir::Role::Library || node->op == ir::Op::Call;
@@ -196,7 +199,7 @@ nb::object Function::call(Source source, const void* context, std::span<const Up
   const Scratch<Argument> arguments(inputs_.size());
   const Scratch<ArrayView> views(inputs_.size());
   for (size_t i = 0; i < inputs_.size(); ++i) views[i] = bind(arguments[i], source(context, i), i);
-  Outputs outputs(outputs_);
+  Outputs outputs(outputs_, compiled_->options().cuda.device);
   if (untimed_calls_ > 0) {
     --untimed_calls_;
     compiled_->call(views.all(), outputs);
@@ -234,12 +237,20 @@ void Function::return_mlx_array(size_t position, const nb::callable& new_array) 
   outputs_.at(position).new_mlx_array = share(new_array);
 }
 
+void Function::return_device_array(size_t position) {
+  expect(compiled_->options().backend == Backend::Cuda, "the CUDA back end, for device arrays");
+  outputs_.at(position).is_on_device = true;
+}
+
 Function Function::prepare(const nb::dict& fixed) const {
   std::map<size_t, Array> values;
   for (const auto [key, value] : fixed) {
     size_t i = 0;
     if (!nb::try_cast(key, i) || i >= inputs_.size()) {
       fail(ErrorKind::Index, "the function has no input {}", nb::repr(key).c_str());
+    }
+    if (is_device_array(value)) {
+      fail(ErrorKind::Type, "{} must be on the host to be fixed", input_name(*compiled_, i));
     }
     Argument argument;
     values[i] = Array::copy_of(bind(argument, value.ptr(), i));
@@ -261,6 +272,7 @@ void bind_function(nb::module_& module) {
       .def("__init__", &init_function)
       .def("__call__", &call_with)
       .def("prepare", &Function::prepare)
+      .def("return_device_array", &Function::return_device_array)
       .def("return_mlx_array", &Function::return_mlx_array)
       .def("describe", [](const Function& self) { return self.compiled()->describe(); })
       .def("describe_graph",

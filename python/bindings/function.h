@@ -26,6 +26,9 @@ class Function {
   /// Only for the MLX back end, and before the first call.
   void return_mlx_array(size_t position, const nb::callable& new_array);
 
+  /// Only for the CUDA back end, and before the first call.
+  void return_device_array(size_t position);
+
   const std::shared_ptr<const runtime::Function>& compiled() const { return compiled_; }
   const std::vector<Boundary>& inputs() const { return inputs_; }
   const std::vector<Boundary>& outputs() const { return outputs_; }

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   bind_library(module);
   bind_solvers(module);
   bind_control(module);
+  bind_cuda(module);
   bind_function(module);
   bind_vm(module);
   bind_sampling(module);

@@ -8,7 +8,7 @@ from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.link.basic import Container, Linker
 
-from tenfold import _core, mlx, rewrites
+from tenfold import _core, cuda, mlx, rewrites
 from tenfold.options import checked_options, native_options
 from tenfold.translate.graph import splittable_inputs, translate_function
 
@@ -48,6 +48,8 @@ class TenfoldLinker(Linker):
         function, fallbacks = translate_function(fgraph, options, split)
         if self.options.get("outputs") == "mlx":
             mlx.return_mlx_arrays(function, fgraph, self.options)
+        if self.options.get("outputs") == "cuda":
+            cuda.return_device_arrays(function, fgraph)
         repeated = [cells[i] for i, parts in split.items() for _ in parts.boundaries]
         updates = list((fgraph.update_mapping or {}).items())
         outputs = [Container(x, [None], readonly=True) for x in fgraph.outputs]

@@ -32,7 +32,8 @@ def mode(backend: str = "cpu", **options: Any) -> Mode:
     device
         MLX: "cpu", "gpu", or "cpu-as-gpu" to try a GPU's limits without one. CUDA: its number.
     outputs
-        MLX: "numpy", which is the default, or "mlx" for MLX arrays.
+        MLX: "numpy", which is the default, or "mlx" for MLX arrays. CUDA: "numpy", or "cuda" for
+        arrays that stay on the device and support DLPack.
     installation
         MLX: the folder that holds its `lib`. The default is the installed `mlx` package.
     reproducible

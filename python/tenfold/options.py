@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
-from tenfold import _core, mlx
+from tenfold import _core, cuda, mlx
 
 BACKENDS = ("cpu", "mlx", "cuda", "evaluator")
 
@@ -37,7 +37,7 @@ _OWN_RULES: dict[str, dict[str, _Rule]] = {
         "device": _one_of("cpu", "gpu", "cpu-as-gpu"),
         "outputs": _one_of("numpy", "mlx"),
     },
-    "cuda": {"device": _COUNT, "reproducible": _FLAG},
+    "cuda": {"device": _COUNT, "reproducible": _FLAG, "outputs": _one_of("numpy", "cuda")},
 }
 
 
@@ -64,8 +64,10 @@ def _warn(message: str) -> None:
 
 def native_options(backend: str, options: Mapping[str, Any]) -> _core.Options:
     fields = {"warn": _warn, **options}
+    fields.pop("outputs", None)
+    if backend == "cuda":
+        cuda.add_wheel_folders()
     if backend == "mlx":
-        fields.pop("outputs", None)
         fields.setdefault("installation", mlx.find_installation())
     if "device" in fields:
         fields[f"{backend}_device"] = fields.pop("device")

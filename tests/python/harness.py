@@ -8,6 +8,7 @@ import functools
 import os
 import warnings
 
+import cuda_setup
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -47,10 +48,14 @@ def is_present(backend):
         pytensor.function([x], x + x, mode=tenfold.mode(backend))(np.ones(2, "float32"))
     except (NotImplementedError, ImportError):
         # These are always there, so their absence must fail the tests.
-        if backend in ("cpu", "evaluator"):
+        if backend in ("cpu", "evaluator") or (backend == "cuda" and cuda_setup.IS_EXPECTED):
             raise
         return False
     return True
+
+
+needs_cuda = pytest.mark.skipif(not cuda_setup.IS_EXPECTED, reason="no GPU, and no stand-in is built")
+needs_gpu = pytest.mark.skipif(not cuda_setup.HAS_GPU, reason="it needs a real GPU")
 
 
 def mode_of(target):

@@ -1,0 +1,30 @@
+"""Where there is no GPU, points the CUDA back end at the stand-in of tests/cuda_host.
+
+With TENFOLD_TEST_GPU set, a missing GPU fails the tests instead.
+"""
+
+import ctypes
+import importlib.util
+import os
+from pathlib import Path
+
+_STAND_IN = Path(__file__).parents[1] / "cuda_host" / "libtenfold_cuda_host.so"
+
+
+def _driver_starts():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+HAS_GPU = bool(os.environ.get("TENFOLD_TEST_GPU")) or _driver_starts()
+IS_EMULATED = not HAS_GPU and _STAND_IN.exists()
+IS_EXPECTED = HAS_GPU or IS_EMULATED
+
+if IS_EMULATED:
+    os.environ["TENFOLD_CUDA_STAND_IN"] = str(_STAND_IN)
+    if wheels := importlib.util.find_spec("nvidia"):
+        for root in wheels.submodule_search_locations:
+            for nvrtc in Path(root).glob("*/lib/libnvrtc.so.13"):
+                os.environ.setdefault("TENFOLD_TEST_NVRTC", str(nvrtc))
