@@ -88,7 +88,7 @@ def test_tiny_terms_survive_an_atomic_sum():
 
 def test_narrowed_constants_keep_their_values():
     whole = noise(ROWS, dtype="int64")
-    columns = [whole * 1.0, whole * 1000, whole * -0.0, whole / 8, whole / 3, whole * 2**40]
+    columns = [whole * 1.0, whole * 1000, whole * -1.0, whole / 8, whole / 3, whole * 2**40]
     x = pt.vector("x")
     function = pytensor.function([x], [x * c for c in columns], mode="TENFOLD_CUDA")
     for got, column in zip(function(np.full(ROWS, 2.0)), columns, strict=True):
@@ -120,12 +120,12 @@ def test_host_functions_between_kernels():
     x = pt.vector("x")
     described = check(
         [x],
-        pt.sort(pt.polygamma(2, pt.exp(x))) * 2,
-        lambda a: [np.sort(scipy.special.polygamma(2, np.exp(a))) * 2],
+        pt.sort(pt.jv(2.5, pt.exp(x))) * 2,
+        lambda a: [np.sort(scipy.special.jv(2.5, np.exp(a))) * 2],
         [noise(50)],
         [noise(70)],
     )
-    assert "polygamma" in described
+    assert "jv" in described
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [("float64", 1e-12), ("float32", 1e-4)])

@@ -27,7 +27,13 @@ class Merge {
   }
 
   Affine position(int axis) {
-    return {0, {{append(kernel_.exprs, {Expr::Kind::Axis, DType::Int64, {}, axis, {}, {}, 1ULL << axis}), 1}}};
+    if (kernel_.axis_expr(axis) == kNone) {
+      kernel_.exprs.push_back({.kind = Expr::Kind::Axis,
+                               .dtype = DType::Int64,
+                               .immediate = axis,
+                               .axes = uint64_t{1} << axis});
+    }
+    return {0, {{kernel_.axis_expr(axis), 1}}};
   }
 
   /// Returns the buffer that the sink's parts go to.

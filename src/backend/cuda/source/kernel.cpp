@@ -307,7 +307,7 @@ class KernelWriter {
     if (!m_.copies.empty()) out_.line("__syncthreads();");
   }
 
-  void end_run(size_t i) { out_.line("end_run<{}>({}, run{2}, t{2});", op(i), target(i), i); }
+  void end_run(size_t i) { out_.line("end_run<{0}>({1}, run{2}, t{2});", op(i), target(i), i); }
 
   void write_runs() {
     for (const size_t i : sinks(Method::Runs)) {
