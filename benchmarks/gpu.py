@@ -43,7 +43,9 @@ jax.config.update("jax_enable_x64", True)
 def tenfold_density(model: GpuModel, reproducible: bool) -> tuple[np.ndarray, Callable[..., Any]]:
     """A point, and a function from data to the density with that data fixed."""
     with pm.Model() as built:
-        parameters = {name: pm.Normal(name, shape=shape) for name, shape in model.parameters.items()}
+        parameters = {
+            name: pm.Normal(name, shape=shape) for name, shape in model.parameters.items()
+        }
         sample = model.simulate(np.random.default_rng(0), 10)
         model.observe(**parameters, **{name: pm.Data(name, x) for name, x in sample.items()})
     density = build_density(built)
@@ -156,7 +158,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="*", choices=GPU_MODELS, default=list(GPU_MODELS))
     parser.add_argument("--dtypes", nargs="+", choices=TOLERANCES, default=list(TOLERANCES))
-    parser.add_argument("--rows", nargs="+", type=lambda n: int(float(n)), default=[10**4, 10**6, 10**8])
+    parser.add_argument(
+        "--rows", nargs="+", type=lambda n: int(float(n)), default=[10**4, 10**6, 10**8]
+    )
     parser.add_argument("--seconds", type=float, default=0.15, help="for each timing")
     parser.add_argument("--reproducible", action="store_true")
     parser.add_argument("--no-streaming", action="store_true")
@@ -179,7 +183,9 @@ def main() -> None:
         copied = copy_bandwidth(options.seconds)
         for dtype in options.dtypes:
             rate = streaming_bandwidth(dtype, options.seconds)
-            print(f"streaming {dtype}: {rate / 1e9:.0f} of {copied / 1e9:.0f} GB/s, {rate / copied:.0%}")
+            print(
+                f"streaming {dtype}: {rate / 1e9:.0f} of {copied / 1e9:.0f} GB/s, {rate / copied:.0%}"
+            )
     if wrong := [row for row in rows if not row["error"] <= TOLERANCES[row["dtype"]]]:
         raise SystemExit("wrong results:\n" + "\n".join(map(format_row, wrong)))
 

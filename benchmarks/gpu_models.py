@@ -62,10 +62,15 @@ def _counts(rng: Generator, rows: int) -> dict[str, np.ndarray]:
 GPU_MODELS = {
     "hierarchical_logistic": GpuModel(
         {"mean": (2,), "scale": (2,), "a": (2000,), "b": (2000,)},
-        lambda rng, n: {"g": _integers(rng, 2000, n), "x": _normals(rng, n), "y": _integers(rng, 2, n)},
+        lambda rng, n: {
+            "g": _integers(rng, 2000, n),
+            "x": _normals(rng, n),
+            "y": _integers(rng, 2, n),
+        },
         lambda mean, scale, a, b, g, x, y: pm.Bernoulli(
             "observed",
-            logit_p=(mean[0] + pm.math.exp(scale[0]) * a)[g] + (mean[1] + pm.math.exp(scale[1]) * b)[g] * x,
+            logit_p=(mean[0] + pm.math.exp(scale[0]) * a)[g]
+            + (mean[1] + pm.math.exp(scale[1]) * b)[g] * x,
             observed=y,
         ),
         lambda mean, scale, a, b, g, x, y: _bernoulli(

@@ -31,7 +31,7 @@ sanitizer() {
     # Refusing to allocate is among the things tested, so the driver's own errors are no finding.
     compute-sanitizer --tool "$tool" --report-api-errors no --error-exitcode 1 \
       python3 -m pytest -q -p no:cacheprovider tests/python/cuda_backend \
-      -k "not fork and not other_libraries and not missing_driver and not interrupted" \
+      -k "not fork and not other_libraries and not missing_driver and not interrupted and not sampling" \
       > >(sed "s/^/$tool: /") 2>&1 &
     jobs+=($!)
   done

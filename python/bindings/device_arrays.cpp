@@ -25,8 +25,8 @@ DType dtype_of_dlpack(nb::dlpack::dtype given) {
   for (int i = 0; i < static_cast<int>(DType::Object); ++i) {
     if (dlpack_type(static_cast<DType>(i)) == given) return static_cast<DType>(i);
   }
-  fail(ErrorKind::Type, "a device array of DLPack type {} with {} bits is not supported", given.code,
-       given.bits);
+  fail(ErrorKind::Type, "a device array of DLPack type {} with {} bits is not supported",
+       given.code, given.bits);
 }
 
 struct Imported {
@@ -70,7 +70,9 @@ ArrayView view_device_array(nb::handle value, Object& owner) {
   for (size_t axis = 0; axis < array.ndim(); ++axis) {
     imported->strides.push_back(array.stride(axis) * static_cast<int64_t>(size_of(dtype)));
   }
-  ArrayView view{const_cast<void*>(array.data()), dtype, {array.shape_ptr(), array.ndim()},
+  ArrayView view{const_cast<void*>(array.data()),
+                 dtype,
+                 {array.shape_ptr(), array.ndim()},
                  imported->strides.data()};
   if (view.size() > 0 && !view.is_dense()) bring_to_host(*imported, view);
   return view;

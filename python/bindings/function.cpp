@@ -110,7 +110,8 @@ nb::object call_with(Function& function, const nb::args& arguments) {
 /// Compiled code writes straight into the arrays that Python gets.
 class Function::Outputs : public backend::mlx::MlxResults {
  public:
-  Outputs(const std::vector<Boundary>& types, int device) : types_(types), device_(device), slots_(types.size()) {}
+  Outputs(const std::vector<Boundary>& types, int device)
+      : types_(types), device_(device), slots_(types.size()) {}
 
   void* allocate(size_t position, DType dtype, std::span<const int64_t> shape) override {
     Slot& slot = slots_[position];
@@ -118,7 +119,8 @@ class Function::Outputs : public backend::mlx::MlxResults {
     std::optional<nb::gil_scoped_acquire> gil;
     if (!holds_gil) gil.emplace();
     void* data = nullptr;
-    slot.array = types_[position].is_on_device ? new_device_array(device_, dtype, shape, data) : new_array(dtype, shape, data);
+    slot.array = types_[position].is_on_device ? new_device_array(device_, dtype, shape, data)
+                                               : new_array(dtype, shape, data);
     return data;
   }
 
@@ -174,7 +176,8 @@ class Function::Outputs : public backend::mlx::MlxResults {
 Function::Function(std::shared_ptr<const runtime::Function> compiled, std::vector<Boundary> inputs,
                    std::vector<Boundary> outputs)
     : compiled_(std::move(compiled)), inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
-  for (Boundary& input : inputs_) input.is_on_device = compiled_->options().backend == Backend::Cuda;
+  for (Boundary& input : inputs_)
+    input.is_on_device = compiled_->options().backend == Backend::Cuda;
   may_call_blas_ =
       std::ranges::any_of(topological_order(compiled_->graph().results), [](const ir::Node* node) {
         return role_of(node->op) == ir::Role::Library || node->op == ir::Op::Call;

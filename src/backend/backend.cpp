@@ -73,8 +73,9 @@ Executable compile(const ir::Graph& source, const Options& options) {
         return cpu::compile(final, cpu);
       });
     case Backend::Cuda:
-      return compile_with_guesses(
-          graph, options, [options](const ir::Graph& final) { return cuda::compile(final, options); });
+      return compile_with_guesses(graph, options, [options](const ir::Graph& final) {
+        return cuda::compile(final, options);
+      });
     case Backend::Mlx: return mlx::compile(graph, options);
     default: fail(ErrorKind::Unsupported, "this back end is not available");
   }

@@ -52,7 +52,8 @@ bool passes_nvrtc(Program& program, std::vector<const char*> options) {
   options[0] = "--gpu-architecture=compute_90";
   options.push_back("--Ofast-compile=max");
   void* real = nullptr;
-  call(nvrtc, "nvrtcCreateProgram", &real, program.source.c_str(), "tenfold.cu", 0, nullptr, nullptr);
+  call(nvrtc, "nvrtcCreateProgram", &real, program.source.c_str(), "tenfold.cu", 0, nullptr,
+       nullptr);
   const int status = call(nvrtc, "nvrtcCompileProgram", real, int(options.size()), options.data());
   size_t size = 0;
   call(nvrtc, "nvrtcGetProgramLogSize", real, &size);
@@ -67,8 +68,9 @@ bool compile_for_host(Program& program) {
   const std::string input = folder.path + "/kernels.cpp", output = folder.path + "/kernels.so";
   std::ofstream(input) << program.source;
   std::array<const char*, 15> command{
-      HOST_COMPILER, "-std=c++17", "-w",         "-shared",     "-fPIC", "-nostdlib",    "-fwrapv",
-      "-ffp-contract=off", "-include", HOST_PRELUDE, input.c_str(), "-o",    output.c_str(), "-fno-exceptions"};
+      HOST_COMPILER,  "-std=c++17",        "-w",       "-shared",    "-fPIC",       "-nostdlib",
+      "-fwrapv",      "-ffp-contract=off", "-include", HOST_PRELUDE, input.c_str(), "-o",
+      output.c_str(), "-fno-exceptions"};
   pid_t child = 0;
   int status = 1;
   if (posix_spawn(&child, command[0], nullptr, nullptr, const_cast<char**>(command.data()),

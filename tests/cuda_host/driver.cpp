@@ -39,8 +39,8 @@ int allocate(char** memory, size_t bytes, bool is_pinned) {
   if (bytes > kCapacity - used_bytes) return kOutOfMemory;
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t inner = (bytes + page - 1) / page * page;
-  auto* start =
-      static_cast<char*>(mmap(nullptr, inner + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* start = static_cast<char*>(
+      mmap(nullptr, inner + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mprotect(start, inner, PROT_READ | PROT_WRITE);
   std::memset(start, 0x55, std::min<size_t>(inner, 1 << 24));
   *memory = start + (inner - bytes) / 16 * 16;
@@ -134,17 +134,21 @@ int cuEventDestroy_v2(void*) { return 0; }
 int cuEventRecord(void*, void*) { return 0; }
 int cuStreamWaitEvent(void*, void*, unsigned) { return 0; }
 
-int cuFuncSetAttribute(void*, int, int bytes) { return size_t(bytes) > kSharedBytes ? kInvalid : 0; }
+int cuFuncSetAttribute(void*, int, int bytes) {
+  return size_t(bytes) > kSharedBytes ? kInvalid : 0;
+}
 
 int cuLaunchKernel(HostKernel kernel, unsigned blocks, unsigned, unsigned, unsigned threads,
-                   unsigned, unsigned, unsigned shared_bytes, Stream* stream, void**, void** extra) {
+                   unsigned, unsigned, unsigned shared_bytes, Stream* stream, void**,
+                   void** extra) {
   if (blocks == 0 || threads > 1024 || threads % 32 != 0) return kInvalid;
   const auto* first = static_cast<void* const*>(extra[1]);
   const std::vector arguments(first, first + *static_cast<size_t*>(extra[3]) / sizeof(void*));
   return stream->add([=] {
     char* shared = nullptr;
     allocate(&shared, shared_bytes + 1, false);
-    has_failed |= !run_grid(kernel, static_cast<const void*>(arguments.data()), blocks, threads, shared);
+    has_failed |=
+        !run_grid(kernel, static_cast<const void*>(arguments.data()), blocks, threads, shared);
     release(shared);
   });
 }

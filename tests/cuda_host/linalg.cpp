@@ -53,7 +53,8 @@ int trsm(Handle* handle, int side, int fill, int transposed, int unit, int m, in
     for (int step = 0; step < n; ++step) {
       const int j = is_upper ? step : n - 1 - step;
       for (int i = 0; i < m; ++i) {
-        for (int p = is_upper ? 0 : j + 1; p < (is_upper ? j : n); ++p) x(i, j) -= x(i, p) * a(p, j);
+        for (int p = is_upper ? 0 : j + 1; p < (is_upper ? j : n); ++p)
+          x(i, j) -= x(i, p) * a(p, j);
         if (!unit) x(i, j) /= a(j, j);
       }
     }
@@ -95,44 +96,44 @@ int getrf(Handle* handle, int m, int n, T* data, int lda, T*, int* pivots, int* 
 
 }  // namespace
 
-#define DEFINE_HANDLE(create, destroy, set_stream)       \
-  int create(Handle** handle) {                          \
-    *handle = new Handle;                                \
-    return 0;                                            \
-  }                                                      \
-  int destroy(Handle* handle) {                          \
-    delete handle;                                       \
-    return 0;                                            \
-  }                                                      \
-  int set_stream(Handle* handle, Stream* stream) {       \
-    handle->stream = stream;                             \
-    return 0;                                            \
+#define DEFINE_HANDLE(create, destroy, set_stream) \
+  int create(Handle** handle) {                    \
+    *handle = new Handle;                          \
+    return 0;                                      \
+  }                                                \
+  int destroy(Handle* handle) {                    \
+    delete handle;                                 \
+    return 0;                                      \
+  }                                                \
+  int set_stream(Handle* handle, Stream* stream) { \
+    handle->stream = stream;                       \
+    return 0;                                      \
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
-#define DEFINE_ROUTINES(letter, T)                                                                \
-  int cublas##letter##gemmStridedBatched(Handle* h, int ta, int tb, int m, int n, int k, T* one,  \
-                                         T* a, int lda, int64_t sa, T* b, int ldb, int64_t sb,    \
-                                         T* zero, T* c, int ldc, int64_t sc, int count) {         \
-    return gemm(h, ta, tb, m, n, k, one, a, lda, sa, b, ldb, sb, zero, c, ldc, sc, count);        \
-  }                                                                                               \
-  int cublas##letter##trsm_v2(Handle* h, int side, int fill, int ta, int unit, int m, int n,      \
-                              T* one, T* a, int lda, T* b, int ldb) {                             \
-    return trsm(h, side, fill, ta, unit, m, n, one, a, lda, b, ldb);                              \
-  }                                                                                               \
-  int cusolverDn##letter##potrf(Handle* h, int fill, int n, T* a, int lda, T* work, int size,     \
-                                int* status) {                                                    \
-    return potrf(h, fill, n, a, lda, work, size, status);                                         \
-  }                                                                                               \
-  int cusolverDn##letter##getrf(Handle* h, int m, int n, T* a, int lda, T* work, int* pivots,     \
-                                int* status) {                                                    \
-    return getrf(h, m, n, a, lda, work, pivots, status);                                          \
-  }                                                                                               \
-  int cusolverDn##letter##potrf_bufferSize(Handle*, int, int, T*, int, int* size) {               \
-    return *size = 0;                                                                             \
-  }                                                                                               \
-  int cusolverDn##letter##getrf_bufferSize(Handle*, int, int, T*, int, int* size) {               \
-    return *size = 0;                                                                             \
+#define DEFINE_ROUTINES(letter, T)                                                               \
+  int cublas##letter##gemmStridedBatched(Handle* h, int ta, int tb, int m, int n, int k, T* one, \
+                                         T* a, int lda, int64_t sa, T* b, int ldb, int64_t sb,   \
+                                         T* zero, T* c, int ldc, int64_t sc, int count) {        \
+    return gemm(h, ta, tb, m, n, k, one, a, lda, sa, b, ldb, sb, zero, c, ldc, sc, count);       \
+  }                                                                                              \
+  int cublas##letter##trsm_v2(Handle* h, int side, int fill, int ta, int unit, int m, int n,     \
+                              T* one, T* a, int lda, T* b, int ldb) {                            \
+    return trsm(h, side, fill, ta, unit, m, n, one, a, lda, b, ldb);                             \
+  }                                                                                              \
+  int cusolverDn##letter##potrf(Handle* h, int fill, int n, T* a, int lda, T* work, int size,    \
+                                int* status) {                                                   \
+    return potrf(h, fill, n, a, lda, work, size, status);                                        \
+  }                                                                                              \
+  int cusolverDn##letter##getrf(Handle* h, int m, int n, T* a, int lda, T* work, int* pivots,    \
+                                int* status) {                                                   \
+    return getrf(h, m, n, a, lda, work, pivots, status);                                         \
+  }                                                                                              \
+  int cusolverDn##letter##potrf_bufferSize(Handle*, int, int, T*, int, int* size) {              \
+    return *size = 0;                                                                            \
+  }                                                                                              \
+  int cusolverDn##letter##getrf_bufferSize(Handle*, int, int, T*, int, int* size) {              \
+    return *size = 0;                                                                            \
   }
 
 extern "C" {

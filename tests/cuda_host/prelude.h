@@ -5,12 +5,12 @@
 
 static HostBlock* host;
 
-#define KERNEL(name, threads, resident, count)                 \
-  static void run_##name(const Addresses<count>& address);     \
-  extern "C" void name(HostBlock* block, const void* given) {  \
-    host = block;                                              \
-    run_##name(*static_cast<const Addresses<count>*>(given));  \
-  }                                                            \
+#define KERNEL(name, threads, resident, count)                \
+  static void run_##name(const Addresses<count>& address);    \
+  extern "C" void name(HostBlock* block, const void* given) { \
+    host = block;                                             \
+    run_##name(*static_cast<const Addresses<count>*>(given)); \
+  }                                                           \
   static void run_##name(const Addresses<count>& address)
 
 struct Position {
@@ -29,7 +29,8 @@ struct Position {
 #define __syncthreads() host->meet_block(false)
 #define __syncthreads_or(flag) host->meet_block(flag)
 #define __syncwarp() host->meet_warp(0)
-#define __shfl_sync(lanes, value, source) static_cast<decltype(value)>(host->meet_warp(value)[source])
+#define __shfl_sync(lanes, value, source) \
+  static_cast<decltype(value)>(host->meet_warp(value)[source])
 #define __ballot_sync(lanes, flag) lanes_holding(bool(flag), 1)
 #define __any_sync(lanes, flag) lanes_holding(bool(flag), 1)
 #define __match_any_sync(lanes, value) lanes_holding(value, value)
@@ -59,14 +60,14 @@ void atomicMax(T* place, T rival) {
   if (rival > *place) *place = rival;
 }
 
-#define FOR_BOTH_PRECISIONS(name)                 \
-  template <class T, class... Rest>               \
-  T name(T x, Rest... rest) {                     \
-    if constexpr (sizeof(T) == 4) {               \
-      return __builtin_##name##f(x, rest...);     \
-    } else {                                      \
-      return __builtin_##name(x, rest...);        \
-    }                                             \
+#define FOR_BOTH_PRECISIONS(name)             \
+  template <class T, class... Rest>           \
+  T name(T x, Rest... rest) {                 \
+    if constexpr (sizeof(T) == 4) {           \
+      return __builtin_##name##f(x, rest...); \
+    } else {                                  \
+      return __builtin_##name(x, rest...);    \
+    }                                         \
   }
 FOR_BOTH_PRECISIONS(fabs)
 FOR_BOTH_PRECISIONS(fma)

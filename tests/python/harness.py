@@ -54,7 +54,9 @@ def is_present(backend):
     return True
 
 
-needs_cuda = pytest.mark.skipif(not cuda_setup.IS_EXPECTED, reason="no GPU, and no stand-in is built")
+needs_cuda = pytest.mark.skipif(
+    not cuda_setup.IS_EXPECTED, reason="no GPU, and no stand-in is built"
+)
 needs_gpu = pytest.mark.skipif(not cuda_setup.HAS_GPU, reason="it needs a real GPU")
 
 

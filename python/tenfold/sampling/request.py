@@ -27,7 +27,7 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _chosen_mode(backend: str, given: Any, threads: int) -> Mode:
+def _chosen_mode(backend: str, given: Any, threads: int, is_seeded: bool) -> Mode:
     mode = tenfold.mode(backend) if given is None else get_mode(given)
     linker = mode.linker
     if not isinstance(linker, tenfold.TenfoldLinker):
@@ -35,6 +35,8 @@ def _chosen_mode(backend: str, given: Any, threads: int) -> Mode:
     if backend not in ("cpu", linker.backend):
         raise ValueError(f"backend is {backend!r}, but the mode is for {linker.backend!r}")
     options = {"threads": threads, **linker.options}
+    if linker.backend == "cuda":
+        options.setdefault("reproducible", is_seeded)
     return Mode(tenfold.TenfoldLinker(linker.backend, **options), mode.provided_optimizer)
 
 
@@ -88,7 +90,8 @@ class Request:
         # Chains take the cores first, and large loops share what is left.
         threads = 1 if executor else max(1, _core.default_thread_count() // given["cores"])
         compile_kwargs = dict(options.get("compile_kwargs") or {})
-        mode = _chosen_mode(backend, compile_kwargs.pop("mode", None), threads)
+        is_seeded = given["random_seed"] is not None
+        mode = _chosen_mode(backend, compile_kwargs.pop("mode", None), threads, is_seeded)
         return cls(model, mode=mode, options=options | {"compile_kwargs": compile_kwargs}, **given)
 
     def chain_seeds(self) -> list[int]:

@@ -63,7 +63,8 @@ Value with_agreeing_stores(const Value& x) {
     last = squeeze(reduce(rivals, Combine::Max, {1}), {1});
   } else {
     const Shape targets(base.shape().begin(), base.shape().begin() + std::ssize(indices));
-    last = gather(scatter(zeros({DType::Int64, targets}), indices, positions, Combine::Max), indices);
+    last =
+        gather(scatter(zeros({DType::Int64, targets}), indices, positions, Combine::Max), indices);
   }
   return scatter(base, indices, gather(values, {last}), Combine::Set);
 }
@@ -110,7 +111,8 @@ Values own_indices(const Value& like, int count) {
 
 /// As a column.
 Value diagonal_of(const Value& a) {
-  Values indices = own_indices(zeros({a.dtype(), {a.shape().begin(), a.shape().end() - 1}}), a.rank() - 1);
+  Values indices =
+      own_indices(zeros({a.dtype(), {a.shape().begin(), a.shape().end() - 1}}), a.rank() - 1);
   indices.push_back(indices.back());
   return expand_dims(gather(a, indices), {a.rank() - 1});
 }
@@ -156,19 +158,22 @@ Lu device_lu(const Value& a) {
   const Shape rows(a.shape().begin(), a.shape().end() - 1);
   Shape steps = rows;
   steps.back() = min(rows.back(), a.shape().back());
-  const Values parts = call(lu_call(), {by_columns},
-                            {CallResult::of(by_columns.type()), CallResult::of({DType::Int32, steps}),
-                             CallResult::of(status_type(a))});
+  const Values parts =
+      call(lu_call(), {by_columns},
+           {CallResult::of(by_columns.type()), CallResult::of({DType::Int32, steps}),
+            CallResult::of(status_type(a))});
   // A matrix with NaN can leave a pivot out of range.
   const Value pivots = max(min(cast(parts[1], DType::Int64), rows.back().value()), 1) - 1;
   return {transposed(parts[0]), pivots, permutation_of(pivots, rows)};
 }
 
-Value device_solve(const Value& factors, const Value& permutation, const Value& b, bool transposes) {
+Value device_solve(const Value& factors, const Value& permutation, const Value& b,
+                   bool transposes) {
   Values indices = own_indices(permutation, permutation.rank() - 1);
   indices.push_back(permutation);
   if (!transposes) {
-    return device_solve(factors, device_solve(factors, gather(b, indices), true, true), false, false);
+    return device_solve(factors, device_solve(factors, gather(b, indices), true, true), false,
+                        false);
   }
   const Value mirrored = transposed(factors);
   const Value x = device_solve(mirrored, device_solve(mirrored, b, true, false), false, true);
@@ -224,7 +229,8 @@ class Adapter {
     if (!is_factored(a)) return {};
     Lu& parts = factored_[a];
     if (!parts.factors) parts = device_lu(a);
-    return reshape(std::array{parts.factors, parts.pivots, parts.permutation}[x->ints()[0]], x.shape());
+    return reshape(std::array{parts.factors, parts.pivots, parts.permutation}[x->ints()[0]],
+                   x.shape());
   }
 
   Value product(const Value& x) const {

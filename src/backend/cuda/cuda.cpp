@@ -5,6 +5,7 @@
 #include "backend/cuda/adapt.h"
 #include "backend/cuda/frame.h"
 #include "backend/cuda/source/launch.h"
+#include "backend/report.h"
 #include "loops/lower.h"
 #include "support/text.h"
 
@@ -19,21 +20,47 @@ Schedule schedule_for(const ir::Graph& graph, const Device& device, const Option
           {device.processors, device.shared_bytes, options.cuda.reproducible}};
 }
 
-class DeviceCode : public ir::Routine {
+/// A stage for each launch, and one for each call or loop that the host makes between them.
+std::vector<loops::Stage> stages_of(const Schedule& schedule) {
+  std::vector<loops::Stage> stages = loops::outline(schedule.program);
+  for (loops::Stage& stage : stages) {
+    const auto* call = std::get_if<loops::Call>(&schedule.program.body[stage.end - 1].node);
+    if (!call) continue;
+    const auto* launch = dynamic_cast<const Launch*>(call->routine.get());
+    if (!dynamic_cast<const DeviceWork*>(call->routine.get())) stage.contents = {"on the CPU"};
+    if (!launch) continue;
+    stage.kind = "launch";
+    stage.calls.clear();
+    for (const loops::Stage& part :
+         loops::outline({.buffers = schedule.program.buffers, .body = launch->body})) {
+      if (part.kind != "scalars") stage.contents.push_back(part.kind + " " + part.subject);
+    }
+  }
+  return stages;
+}
+
+class DeviceCode : public ir::Routine, public backend::Explainable {
  public:
   DeviceCode(const ir::Graph& graph, const Device& device, const Options& options)
       : schedule_(schedule_for(graph, device, options)), loaded_(schedule_, device) {}
 
   std::string describe() const override {
     if (std::getenv("TENFOLD_SHOW_ASSEMBLY")) return source_of(schedule_);
-    std::string lines = text(
-        "CUDA code for the {}, {}, with a workspace of {} bytes\n{}", loaded_.device.name,
-        schedule_.is_fixed ? "as one graph" : "driven by the host",
-        schedule_.memory.workspace_bytes, to_string(schedule_.program));
+    std::string lines =
+        text("CUDA code for the {}, {}, with a workspace of {} bytes\n{}", loaded_.device.name,
+             schedule_.is_fixed ? "as one graph" : "driven by the host",
+             schedule_.memory.workspace_bytes, to_string(schedule_.program));
     for (const auto& launch : schedule_.launches) {
       lines += text("{}\n{}", launch->describe(), to_string(loops::Program{.body = launch->body}));
     }
     return lines;
+  }
+
+  /// The stages run as one graph, so none has a time of its own.
+  std::optional<backend::Report> explain(const Inputs&) const override {
+    return backend::Report{text("CUDA on the {}", loaded_.device.name),
+                           static_cast<int64_t>(schedule_.memory.workspace_bytes),
+                           stages_of(schedule_)};
   }
 
   void run(std::span<const ArrayView> inputs, ir::Results& results) const override {

@@ -26,7 +26,8 @@ Loaded::Loaded(const Schedule& planned, const Device& owner)
     : schedule(planned), device(owner), constants(planned.program.buffers.size()) {
   if (!schedule.launches.empty()) module = load_source(device, source_of(schedule));
   for (const auto& launch : schedule.launches) {
-    device.driver.find_function(&kernels.emplace_back(), module.get(), kernel_name(*launch).c_str());
+    device.driver.find_function(&kernels.emplace_back(), module.get(),
+                                kernel_name(*launch).c_str());
     if (!launch->grid || launch->grid->shared_bytes == 0) continue;
     device.driver.set_function_attribute(kernels.back(), Driver::kDynamicSharedMemory,
                                          static_cast<int>(launch->grid->shared_bytes));
@@ -71,7 +72,8 @@ Frame::Frame(const Loaded& loaded)
     if (is_in_mailbox(id)) addresses_[id] = in_mailbox(mailbox_, id);
     if (buffer.dtype == DType::Object) host_[id].data = &host_[id].object;
     if (buffer.kind == Buffer::Kind::Constant) host_[id].data = buffer.data.raw();
-    if (buffer.kind == Buffer::Kind::Output && buffer.dtype != DType::Object) outputs_.push_back(id);
+    if (buffer.kind == Buffer::Kind::Output && buffer.dtype != DType::Object)
+      outputs_.push_back(id);
   }
 }
 
@@ -280,7 +282,11 @@ void* Frame::allocate(size_t position, DType dtype, std::span<const int64_t> sha
     const BufferId extent = result.extents[axis];
     if (extent == kNone) continue;
     host_[extent].number = shape[axis];
-    if (schedule_.is_on_device[extent]) stream_.copy(addresses_[extent], &shape[axis], 8);
+    if (schedule_.is_on_device[extent]) {
+      stream_.copy(addresses_[extent], &shape[axis], sizeof(int64_t));
+    } else {
+      host_[extent].data = &*host_[extent].number;
+    }
   }
   HostSide& side = host_[id];
   side.number.reset();

@@ -156,7 +156,8 @@ Handle LibraryState::blas() {
   if (!blas_) {
     blas_workspace_ = stream.device.allocate(kBlasWorkspaceBytes);
     blas_ = new_handle<Blas>(stream);
-    opened<Blas>(stream.device).set_workspace(blas_.get(), blas_workspace_.get(), kBlasWorkspaceBytes);
+    opened<Blas>(stream.device)
+        .set_workspace(blas_.get(), blas_workspace_.get(), kBlasWorkspaceBytes);
   }
   return blas_.get();
 }
@@ -185,7 +186,8 @@ LibraryPointer matmul_call(bool a_transposed, bool b_transposed) {
     const int n = b_transposed ? b.rows : b.columns;
     void* c = a.allocate(results, 0, a.dtype, {m, n});
     const int64_t size = int64_t{m} * n;
-    if (a.count * size == 0 || k == 0) return state.stream.clear(c, a.count * size * size_of(a.dtype));
+    if (a.count * size == 0 || k == 0)
+      return state.stream.clear(c, a.count * size * size_of(a.dtype));
     const double zero = 0;
     opened<Blas>(state.stream.device)
         .gemm[a.dtype](state.blas(), b_transposed, a_transposed, n, m, k, one_of(a.dtype), b.data,

@@ -43,7 +43,8 @@ LibraryPointer matmul_call(bool a_transposed, bool b_transposed);
 LibraryPointer triangular_solve_call(bool lower, bool unit_diagonal, bool a_transposed);
 /// Gives the input with the factor in its lower triangle, and an int32 that is 0 for success.
 LibraryPointer cholesky_call();
-/// Takes the transpose, and gives the factors' transpose, int32 pivots that count from 1, and a status.
+/// Takes the transpose, and gives the factors' transpose, int32 pivots that count from 1, and a
+/// status.
 LibraryPointer lu_call();
 
 }  // namespace tenfold::cuda

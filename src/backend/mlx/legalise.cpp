@@ -1,7 +1,7 @@
 #include "backend/mlx/legalise.h"
 
-#include "backend/offload.h"
 #include "backend/mlx/products.h"
+#include "backend/offload.h"
 #include "graph/elementwise.h"
 #include "graph/primitives.h"
 #include "graph/traverse.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "backend/offload.h"
 #include "backend/mlx/steps.h"
+#include "backend/offload.h"
 #include "graph/primitives.h"
 #include "graph/scopes.h"
 #include "support/text.h"

@@ -149,7 +149,9 @@ def test_matrix_libraries(dtype, rtol):
     described = check(
         [a, b],
         results(a, b, pt.linalg, pt.linalg.cholesky),
-        lambda a, b: [np.asarray(x, dtype) for x in results(a, b, scipy.linalg, scipy.linalg.cholesky)],
+        lambda a, b: [
+            np.asarray(x, dtype) for x in results(a, b, scipy.linalg, scipy.linalg.cholesky)
+        ],
         *[[matrix, noise(70, 33, dtype=dtype)]] * 3,
         rtol=rtol,
     )

@@ -10,6 +10,7 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from cuda_setup import HAS_GPU
 from harness import assert_close, needs_cuda, needs_gpu, noise
 
 import tenfold
@@ -133,5 +134,27 @@ def test_missing_driver_is_named():
         "pytensor.function([x], x + 1, mode='TENFOLD_CUDA')(1.0)"
     )
     hidden = os.environ | {"TENFOLD_CUDA_STAND_IN": "", "CUDA_VISIBLE_DEVICES": ""}
-    run = subprocess.run([sys.executable, "-c", program], env=hidden, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", program], env=hidden, capture_output=True, text=True
+    )
     assert "no CUDA device or driver was found" in run.stderr
+
+
+def test_explain_shows_what_runs_on_the_cpu():
+    x = pt.vector("x")
+    shown = str(tenfold.explain(compiled([x], pt.sort(2 * x) + 1), noise(9)))
+    assert "GPU kernel 0" in shown
+    assert "on the CPU" in shown
+
+
+def test_seeded_sampling_repeats():
+    pm = pytest.importorskip("pymc")
+    pytest.importorskip("nutpie")
+    rows = 20_000 if HAS_GPU else 40
+    group = noise(rows, dtype="uint8")
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("effect", 0, 10, shape=10)[group], observed=group + noise(rows))
+    options = {"tune": 60, "chains": 2, "random_seed": 1, "backend": "cuda", "quiet": True}
+    first, second = (tenfold.sample(model, 40, **options).posterior["effect"] for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(first.mean(["chain", "draw"]), np.arange(10), atol=15 / rows**0.5)

@@ -171,7 +171,9 @@ void Stream::follow_default_stream() {
 
 void Stream::wait() const { device.driver.synchronize(handle()); }
 
-bool Stream::is_idle() const { return device.driver.query.status_of(handle()) != Driver::kNotReady; }
+bool Stream::is_idle() const {
+  return device.driver.query.status_of(handle()) != Driver::kNotReady;
+}
 
 Resource Stream::record(const std::function<void()>& enqueue) const {
   const Driver& driver = device.driver;

@@ -47,7 +47,8 @@ void add_library_folder(const std::string& folder) {
 Library::Library(std::initializer_list<const char*> files, const char* if_missing,
                  int out_of_memory)
     : handle_(open_first(files)), out_of_memory_(out_of_memory) {
-  if (!handle_) fail(ErrorKind::Unsupported, "{} ({} cannot be opened)", if_missing, *files.begin());
+  if (!handle_)
+    fail(ErrorKind::Unsupported, "{} ({} cannot be opened)", if_missing, *files.begin());
 }
 
 void* Library::find(const char* name) const {

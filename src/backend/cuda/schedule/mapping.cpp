@@ -30,7 +30,9 @@ constexpr int64_t kLargestPartials = 1 << 25;
 
 int64_t ceil_div(int64_t a, int64_t b) { return (a - 1) / b + 1; }
 int64_t power_below(int64_t n) { return std::bit_floor<uint64_t>(std::max<int64_t>(n, 1)); }
-int64_t power_above(int64_t n) { return 2 * power_below(std::min<int64_t>(n, 1 << 30) - 1) - (n <= 1); }
+int64_t power_above(int64_t n) {
+  return 2 * power_below(std::min<int64_t>(n, 1 << 30) - 1) - (n <= 1);
+}
 
 uint64_t mask_of(const std::vector<int>& axes) {
   uint64_t mask = 0;
@@ -135,8 +137,8 @@ class Mapper {
 
     // Where each block leaves something to be joined, one wave of them is best.
     const bool is_joined = uses(Method::Total) || uses(Method::Atomic) || uses(Method::InTurn);
-    deal_blocks(limit_for_copies(int64_t{limits_.processors} * m_.resident_blocks *
-                                 (is_joined ? 1 : 4)));
+    deal_blocks(
+        limit_for_copies(int64_t{limits_.processors} * m_.resident_blocks * (is_joined ? 1 : 4)));
     place_copies();
     m_.batch = batch_within(wanted_batch(resident));
     return std::move(m_);
@@ -155,10 +157,10 @@ class Mapper {
     for (size_t i = 0; i < kernel_.sinks.size(); ++i) {
       const Sink& sink = kernel_.sinks[i];
       if (m_.methods[i] != Method::Atomic) continue;
-      m_.methods[i] = m_.threads == 1                         ? Method::Direct
-                      : is_ordered(sink)                      ? Method::InTurn
+      m_.methods[i] = m_.threads == 1                          ? Method::Direct
+                      : is_ordered(sink)                       ? Method::InTurn
                       : comes_in_runs(sink, kernel_, program_) ? Method::Runs
-                                                              : Method::Atomic;
+                                                               : Method::Atomic;
     }
   }
 

@@ -31,7 +31,7 @@ enum class Method : uint8_t {
   Total,     ///< Accumulated in a register, then across the block.
   Atomic,    ///< A scatter, in any order.
   Runs,      ///< A scatter that stays in a register while a warp's addresses stay the same.
-  InTurn,    ///< A scatter in a fixed order: equal addresses meet in the warp, and warps take turns.
+  InTurn,  ///< A scatter in a fixed order: equal addresses meet in the warp, and warps take turns.
 };
 
 /// A block's own copy of a scatter's target.
@@ -75,7 +75,8 @@ struct Mapping {
   int teams() const { return threads / team; }
 };
 
-/// Kernels that together do the same, in each of which all reductions along axes keep the same ones.
+/// Kernels that together do the same, in each of which all reductions along axes keep the same
+/// ones.
 std::vector<loops::Kernel> separate_reductions(loops::Kernel kernel);
 
 Width width_of(const loops::Kernel& kernel);

@@ -40,7 +40,8 @@ class Merge {
   BufferId join(Sink sink, Program& program) {
     const DType dtype = program.buffers[sink.address.buffer].dtype;
     const BufferId parts = program.add_temporary(dtype, kernel_.points());
-    sink.value = append(kernel_.exprs, {.kind = Expr::Kind::Load, .dtype = dtype, .address = {parts, part_}});
+    sink.value = append(kernel_.exprs,
+                        {.kind = Expr::Kind::Load, .dtype = dtype, .address = {parts, part_}});
     kernel_.sinks.push_back(std::move(sink));
     return parts;
   }

@@ -34,12 +34,11 @@ bool holds_throughout(const Statement& statement, const Test& test) {
 
 bool fits_width(const Statement& statement, Width widest) {
   return holds_throughout(statement, [&](const Statement& part) {
-    return std::visit(Overloaded{[&](const Kernel& kernel) { return width_of(kernel) <= widest; },
-                                 [](const Check&) { return true; },
-                                 [](const Loop&) { return true; },
-                                 [](const Branch&) { return true; },
-                                 [](const auto&) { return false; }},
-                      part.node);
+    return std::visit(
+        Overloaded{[&](const Kernel& kernel) { return width_of(kernel) <= widest; },
+                   [](const Check&) { return true; }, [](const Loop&) { return true; },
+                   [](const Branch&) { return true; }, [](const auto&) { return false; }},
+        part.node);
   });
 }
 
@@ -56,7 +55,8 @@ void separate_all_reductions(Block& block) {
   Block result;
   for (Statement& statement : block) {
     if (auto* kernel = std::get_if<Kernel>(&statement.node)) {
-      for (Kernel& part : separate_reductions(std::move(*kernel))) result.push_back({std::move(part)});
+      for (Kernel& part : separate_reductions(std::move(*kernel)))
+        result.push_back({std::move(part)});
       continue;
     }
     if (auto* loop = std::get_if<Loop>(&statement.node)) separate_all_reductions(loop->body);
@@ -257,7 +257,8 @@ void choose_locals(Launch& launch, const Program& program, const std::vector<int
     const Buffer& buffer = program.buffers[id];
     if (users[id] == 1 && buffer.kind == Buffer::Kind::Temporary && !scattered.contains(id) &&
         buffer.size && *buffer.size <= kLargestLocalBytes) {
-      candidates.emplace(align_up(std::max<int64_t>(*buffer.size, 1) * size_of(buffer.dtype), 8), id);
+      candidates.emplace(align_up(std::max<int64_t>(*buffer.size, 1) * size_of(buffer.dtype), 8),
+                         id);
     }
   }
   int64_t filled = 0;

@@ -39,7 +39,8 @@ class KernelWriter {
   void write_loops() {
     const auto points = kernel_.points();
     out_.line("typedef {} Index;", points && *points < 1 << 30 ? "u32" : "u64");
-    out_.line("const Index rows = {}, columns = {};", product(m_.row_axes), product(m_.column_axes));
+    out_.line("const Index rows = {}, columns = {};", product(m_.row_axes),
+              product(m_.column_axes));
     out_.line("const Index thread = {}, block = {};", m_.threads > 1 ? "threadIdx.x" : "0",
               m_.blocks > 1 ? "blockIdx.x" : "0");
     out_.line(m_.is_team_adjacent ? "const Index member = thread % {0}, team = thread / {0};"
@@ -66,7 +67,9 @@ class KernelWriter {
     std::erase_if(whole, [&](size_t i) { return m_.partials[i] != kNone; });
     if (whole.empty()) return;
     out_.open("if (thread == 0 && i64(rows) > 0 && i64(columns) > 0)");
-    const auto is_computed = [&](size_t i) { return !kernel_.sinks[i].address.offset.terms.empty(); };
+    const auto is_computed = [&](size_t i) {
+      return !kernel_.sinks[i].address.offset.terms.empty();
+    };
     if (std::ranges::any_of(whole, is_computed)) define_level(Level::Kernel);
     for (const size_t i : whole) store(i, offset(i), text("t{}", i));
     out_.close();
@@ -87,7 +90,9 @@ class KernelWriter {
       out_.line("const bool has_row = true;");
       return write_columns();
     }
-    out_.open("for (Index tile = block / splits; tile < tiles && block / splits < stride; tile += stride)");
+    out_.open(
+        "for (Index tile = block / splits; tile < tiles && block / splits < stride; tile += "
+        "stride)");
     out_.line("const bool has_row = tile * {} + team < rows;", m_.teams());
     out_.line("const Index row = has_row ? tile * {} + team : rows - 1;", m_.teams());
     define_axes(m_.row_axes, "row");
@@ -106,7 +111,8 @@ class KernelWriter {
         continue;
       }
       if (!m_.splits) {
-        out_.line("if (splits > 1) atomic({}(), {} + ({}), t{}); else", op(i), target(i), offset(i), i);
+        out_.line("if (splits > 1) atomic({}(), {} + ({}), t{}); else", op(i), target(i), offset(i),
+                  i);
       }
       store(i, offset(i), text("t{}", i));
     }
@@ -115,27 +121,34 @@ class KernelWriter {
   }
 
   void write_columns() {
-    // The compiler's own unrolling would only add code to a loop that is batched or long.
-    if (m_.threads > 1) out_.line("#pragma unroll 1");
-    out_.open("for (Index first = begin; first < end; first += {})", m_.team * m_.batch);
-    if (m_.batch > 1) load_batch();
-    open_batch();
-    out_.line("const bool live = has_row && first + k * {} + member < end;", m_.team);
-    if (sinks(Method::Runs).empty() && sinks(Method::InTurn).empty()) out_.line("if (!live) break;");
+    out_.line("Index first = begin;");
+    if (m_.batch > 1) write_whole_batches();
+    open_loop(text("first < end; first += {}", m_.team));
+    out_.line("const bool live = has_row && first + member < end;");
+    if (sinks(Method::Runs).empty() && sinks(Method::InTurn).empty())
+      out_.line("if (!live) break;");
+    out_.line("const Index column = Min::of(first + member, end - 1);");
+    define_axes(m_.column_axes, "column");
     define_level(Level::Point);
     write_sinks();
     out_.close();
-    out_.close();
   }
 
-  void open_batch() {
-    out_.line("#pragma unroll");
-    out_.open("for (Index k = 0; k < {}; ++k)", m_.batch);
-    out_.line("const Index column = Min::of(first + k * {} + member, end - 1);", m_.team);
-    define_axes(m_.column_axes, "column");
+  void open_loop(const std::string& course) {
+    // The compiler's own unrolling would only add code to a loop that is batched or long.
+    if (m_.threads > 1) out_.line("#pragma unroll 1");
+    out_.open("for (; {})", course);
   }
 
-  void load_batch() {
+  /// With no test between a load and its use, the compiler has no reason to delay the load.
+  void write_whole_batches() {
+    const auto open_batch = [&] {
+      out_.line("#pragma unroll");
+      out_.open("for (Index k = 0; k < {}; ++k)", m_.batch);
+      out_.line("const Index column = first + member + k * {};", m_.team);
+      define_axes(m_.column_axes, "column");
+    };
+    open_loop(text("first + {0} <= end; first += {0}", m_.team * m_.batch));
     std::vector<ExprId> loads;
     for (ExprId id = 0; id < std::ssize(kernel_.exprs); ++id) {
       const Expr& expr = kernel_.exprs[id];
@@ -144,7 +157,14 @@ class KernelWriter {
       out_.line("{} ahead{}[{}];", stored_type(dtype_of(expr.address)), id, m_.batch);
     }
     open_batch();
-    for (const ExprId id : loads) out_.line("ahead{}[k] = {};", id, load(kernel_.exprs[id].address));
+    for (const ExprId id : loads)
+      out_.line("ahead{}[k] = {};", id, load(kernel_.exprs[id].address));
+    out_.close();
+    open_batch();
+    out_.line("const bool live = has_row;");
+    define_level(Level::Point, true);
+    write_sinks();
+    out_.close();
     out_.close();
   }
 
@@ -160,7 +180,8 @@ class KernelWriter {
     for (size_t i = axes.size(); i-- > 0;) {
       const std::string extent = text("Index({})", spell(kernel_.extents[axes[i]]));
       const ExprId id = kernel_.axis_expr(axes[i]);
-      if (id != kNone) define_as(out_, kernel_.exprs, id, i == 0 ? number : number + " % " + extent);
+      if (id != kNone)
+        define_as(out_, kernel_.exprs, id, i == 0 ? number : number + " % " + extent);
       number += " / " + extent;
     }
   }
@@ -169,14 +190,14 @@ class KernelWriter {
     return axes & column_mask_ ? Level::Point : axes & row_mask_ ? Level::Row : Level::Kernel;
   }
 
-  void define_level(Level level) {
+  void define_level(Level level, bool is_batched = false) {
     for (ExprId id = 0; id < std::ssize(kernel_.exprs); ++id) {
       const Expr& expr = kernel_.exprs[id];
       if (level_of(expr.axes) != level) continue;
       if (expr.kind == Expr::Kind::Axis) {
         if (level == Level::Kernel) define_as(out_, kernel_.exprs, id, "0");
       } else if (expr.kind == Expr::Kind::Load) {
-        const bool is_ahead = m_.batch > 1 && is_streamed(expr, kernel_, m_);
+        const bool is_ahead = is_batched && is_streamed(expr, kernel_, m_);
         define_as(out_, kernel_.exprs, id, is_ahead ? text("ahead{}[k]", id) : load(expr.address));
       } else {
         define(out_, kernel_.exprs, id, program_);
@@ -252,7 +273,8 @@ class KernelWriter {
     for (const size_t i : sinks(method)) kinds[{dtype(i), op(i)}].push_back(i);
     for (const auto& [kind, all] : kinds) {
       for (size_t first = 0; first < all.size(); first += kFoldedAtOnce) {
-        const auto some = std::span(all).subspan(first, std::min(kFoldedAtOnce, all.size() - first));
+        const auto some =
+            std::span(all).subspan(first, std::min(kFoldedAtOnce, all.size() - first));
         out_.open("");
         out_.line("{} x[] = {{{}}};", stored_type(kind.first),
                   join(some, [](size_t i) { return text("t{}", i); }));

@@ -80,8 +80,8 @@ class LaunchWriter {
   /// For the whole block. It ends with a barrier.
   void write_together(Statements statements) {
     while (!statements.empty()) {
-      const auto serial = static_cast<size_t>(
-          std::ranges::find_if_not(statements, is_serial) - statements.begin());
+      const auto serial =
+          static_cast<size_t>(std::ranges::find_if_not(statements, is_serial) - statements.begin());
       if (serial > 0) {
         write_on_first_thread(statements.first(serial));
       } else {

@@ -108,7 +108,8 @@ std::string applied(const Expr& expr, const Exprs& exprs, const Program& program
       return text("table{}[{} & {}]", expr.immediate, x[0],
                   program.tables[expr.immediate].size() - 1);
     default:
-      return is_float(last.dtype) ? on_floats(expr.op, x, last) : on_integers(expr.op, last.dtype, x);
+      return is_float(last.dtype) ? on_floats(expr.op, x, last)
+                                  : on_integers(expr.op, last.dtype, x);
   }
 }
 
@@ -198,11 +199,10 @@ void define(Writer& out, const Exprs& exprs, ExprId id, const Program& program) 
   if (expr.kind == Expr::Kind::Apply && expr.op == Op::Iterate) {
     return define_iterate(out, expr, id, program);
   }
-  const std::string value = expr.kind == Expr::Kind::Constant
-                                ? literal({expr.dtype, expr.immediate})
-                            : expr.kind == Expr::Kind::State
-                                ? text("v{}.a{}", expr.operands[0], expr.immediate)
-                                : applied(expr, exprs, program);
+  const std::string value =
+      expr.kind == Expr::Kind::Constant ? literal({expr.dtype, expr.immediate})
+      : expr.kind == Expr::Kind::State  ? text("v{}.a{}", expr.operands[0], expr.immediate)
+                                        : applied(expr, exprs, program);
   define_as(out, exprs, id, value);
 }
 

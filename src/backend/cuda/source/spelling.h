@@ -47,7 +47,8 @@ std::string spell(const loops::Count& count);
 std::string spell(const loops::Cell& cell);
 
 /// Defines the variable of an expression that is no load, axis or argument.
-void define(Writer& out, const loops::Exprs& exprs, loops::ExprId id, const loops::Program& program);
+void define(Writer& out, const loops::Exprs& exprs, loops::ExprId id,
+            const loops::Program& program);
 /// Defines it as `value`, converted.
 void define_as(Writer& out, const loops::Exprs& exprs, loops::ExprId id, const std::string& value);
 
