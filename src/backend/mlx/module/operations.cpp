@@ -1,6 +1,7 @@
 #include "backend/mlx/module/operations.h"
 
 #include <numeric>
+#include <optional>
 
 #include "graph/scalar.h"
 #include "mlx/ops.h"
@@ -91,14 +92,28 @@ mx::array updated(const ir::Node& node, const mx::array& base, const mx::array& 
              : mx::slice_update_add(base, rising, lowest, ends, steps, stream);
 }
 
+/// An index for each element picked, if one vector of indices picks elements or short rows. MLX's
+/// loops for that form are several times faster than its general ones.
+std::optional<mx::array> along_first_axis(const mx::array& x, const Arrays& indices,
+                                          mx::Stream stream) {
+  constexpr int kLongestRow = 16;
+  if (indices.size() != 1 || indices[0].ndim() != 1) return std::nullopt;
+  if (x.ndim() == 1) return indices[0];
+  if (x.ndim() > 2 || x.shape(1) > kLongestRow) return std::nullopt;
+  Window repeated(indices[0].shape());
+  repeated.reshape({indices[0].shape(0), 1});
+  repeated.broadcast({indices[0].shape(0), x.shape(1)});
+  return repeated.of(indices[0], stream);
+}
+
 mx::array gathered(const Arrays& inputs, const mx::Shape& shape, const Abilities& abilities,
                    mx::Stream stream) {
   mx::array x = inputs[0];
   const Arrays indices(inputs.begin() + 1, inputs.end());
   // An empty array has no valid index, and the check that says so may come later.
   if (x.size() == 0) return mx::zeros(shape, x.dtype(), stream);
-  if (x.ndim() == 1 && indices[0].ndim() == 1 && indices[0].shape() == shape) {
-    return mx::take_along_axis(x, indices[0], 0, stream);
+  if (const auto along = along_first_axis(x, indices, stream); along && along->shape() == shape) {
+    return mx::take_along_axis(x, *along, 0, stream);
   }
   if (!abilities.gathers_strided_blocks && x.ndim() > indices.size()) {
     x = mx::contiguous(x, false, stream);
@@ -113,8 +128,8 @@ mx::array scattered(Combine combine, const Arrays& inputs, mx::Stream s) {
   const mx::array &base = inputs[0], &values = inputs[1];
   const Arrays indices(inputs.begin() + 2, inputs.end());
   if (values.size() == 0) return base;
-  if (combine == Combine::Add && base.ndim() == 1 && values.ndim() == 1) {
-    return mx::scatter_add_axis(base, indices[0], values, 0, s);
+  if (const auto along = along_first_axis(base, indices, s); along && combine == Combine::Add) {
+    return mx::scatter_add_axis(base, *along, values, 0, s);
   }
   mx::Shape shape = values.shape();
   shape.insert(shape.begin() + indices[0].ndim(), indices.size(), 1);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -21,24 +22,31 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Staying awake pays only for short work on a machine with a core to spare, where yielding costs
+/// nothing. After a wait that ran out, this many evaluations sleep as usual.
+constexpr int kEvaluationsAsleep = 256;
+
+/// Returns whether the condition came to hold in time.
 template <class Condition>
-void stay_awake_until(const Condition& holds, std::chrono::microseconds longest) {
+bool stay_awake_until(const Condition& holds, std::chrono::microseconds longest) {
   using Clock = std::chrono::steady_clock;
   const auto end = Clock::now() + longest;
   while (!holds() && Clock::now() < end) std::this_thread::yield();
+  return Clock::now() < end;
 }
 
 /// As `mx::eval`, with fewer sleeps, each of which costs more than a small primitive. A stream's
 /// thread sleeps whenever it catches up with the caller, so it is held back while the caller queues
-/// the work. Then the caller stays awake for the result. Longer work loses only these short waits.
-void evaluate_promptly(Arrays& arrays, mx::Stream cpu) {
+/// the work. Then the caller stays awake for the result. Returns whether that was soon enough.
+bool evaluate_promptly(Arrays& arrays, mx::Stream cpu) {
   const auto is_queued = std::make_shared<std::atomic<bool>>(false);
   mx::scheduler::enqueue(
       cpu, [is_queued] { stay_awake_until([&] { return is_queued->load(); }, 50us); });
   mx::async_eval(arrays);
   *is_queued = true;
-  stay_awake_until([&] { return arrays.back().is_available(); }, 300us);
+  const bool was_prompt = stay_awake_until([&] { return arrays.back().is_available(); }, 300us);
   for (mx::array& x : arrays) x.wait();
+  return was_prompt;
 }
 
 /// MLX writes each CPU kernel in place, in a folder that all processes share. Chains that start
@@ -90,10 +98,11 @@ void Streams::evaluate(Arrays arrays) {
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
 #endif
-    if (streams_[static_cast<size_t>(Device::Gpu)]) {
+    if (streams_[static_cast<size_t>(Device::Gpu)] || evaluations_asleep_ > 0) {
+      evaluations_asleep_ = std::max(evaluations_asleep_ - 1, 0);
       mx::eval(std::move(arrays));
-    } else {
-      evaluate_promptly(arrays, on(Device::Cpu));
+    } else if (!evaluate_promptly(arrays, on(Device::Cpu))) {
+      evaluations_asleep_ = kEvaluationsAsleep;
     }
   } catch (const std::exception& error) {
     // Work already queued may still be reading the caller's arrays.

@@ -29,6 +29,7 @@ class Streams {
  private:
   std::array<std::optional<mx::Stream>, 3> streams_;
   bool may_compile_ = false;
+  int evaluations_asleep_ = 0;
   std::shared_ptr<std::exception_ptr> fault_ = std::make_shared<std::exception_ptr>();
 };
 
