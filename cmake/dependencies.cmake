@@ -18,6 +18,13 @@ tenfold_require("${LLVM_FOUND}" "LLVM 19 or later" "llvm-19-dev libzstd-dev zlib
 llvm_map_components_to_libnames(TENFOLD_LLVM_LIBRARIES orcjit x86codegen x86desc x86info
                                 aarch64codegen aarch64desc aarch64info)
 
+# A wheel may count on zlib being there, but not on zstd.
+if(TARGET zstd::libzstd_static)
+  get_target_property(needs LLVMSupport INTERFACE_LINK_LIBRARIES)
+  list(TRANSFORM needs REPLACE libzstd_shared libzstd_static)
+  set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${needs}")
+endif()
+
 find_path(FMT_INCLUDE_DIR fmt/format.h)
 tenfold_require("${FMT_INCLUDE_DIR}" "fmt" libfmt-dev fmt)
 find_path(XXHASH_INCLUDE_DIR xxhash.h)

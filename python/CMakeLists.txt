@@ -25,6 +25,7 @@ set(beside "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
 set_target_properties(_core PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${beside})
 if(SKBUILD)
   install(TARGETS _core tenfold LIBRARY DESTINATION tenfold COMPONENT python)
+  include(${PROJECT_SOURCE_DIR}/cmake/licences.cmake)
 else()
   set_target_properties(_core tenfold PROPERTIES LIBRARY_OUTPUT_DIRECTORY
                                                  ${CMAKE_CURRENT_SOURCE_DIR}/tenfold)
