@@ -2,6 +2,7 @@
 #
 #   make demo      sample a hierarchical model, beside pm.sample
 #   make test      the C++ and Python tests             (PYTEST="-m slow" for the long sweeps)
+#   make sanitize  the C++ tests under ASan and UBSan, then TSan   (SANITIZE=thread for one)
 #   make lint      formatting, clang-tidy, ruff, mypy   (`make format` mends what it can)
 #   make bench     the models beside their peers        (BENCH="operations" for single operations)
 #   make install   the C++ library and its headers      (PREFIX=/usr/local)
@@ -13,6 +14,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTEST ?= -m "not slow"
 BENCH ?= models
+SANITIZE ?= address,undefined thread
 
 BIN := $(CURDIR)/.venv/bin
 ENVIRONMENT := .venv/.installed
@@ -31,7 +33,7 @@ endif
 TOOLCHAIN = CC="$(CC)" CXX="$(CXX)" LDFLAGS="$(LDFLAGS)" CMAKE_GENERATOR=Ninja \
             CMAKE_CXX_COMPILER_LAUNCHER="$(call first_of,ccache)"
 
-.PHONY: build build-tests demo test lint format bench install wheel clean system linters
+.PHONY: build build-tests demo test sanitize lint format bench install wheel clean system linters
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -47,6 +49,20 @@ test: build-tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 	TENFOLD_MLX_WHEELS="$(abspath $(BUILD))/mlx" \
 	  "$(BIN)/pytest" -n $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST)
+
+# Tests ask for more memory than there is, and fork. LLVM's libraries are not instrumented, so they
+# would not undo the poisoning that its headers do.
+sanitize: export ASAN_OPTIONS = allocator_may_return_null=1:allow_user_poisoning=0
+sanitize: export TSAN_OPTIONS = allocator_may_return_null=1:die_after_fork=0
+sanitize: export UBSAN_OPTIONS = print_stacktrace=1
+sanitize: system
+	set -e; for kind in $(SANITIZE); do \
+	  folder=$(BUILD)/sanitize-$${kind%,*}; \
+	  $(TOOLCHAIN) cmake -S . -B $$folder -DCMAKE_BUILD_TYPE=None -DTENFOLD_TESTS=ON \
+	    -DTENFOLD_SANITIZE=$$kind; \
+	  cmake --build $$folder -j $(JOBS) --target tenfold_tests; \
+	  TENFOLD_FUZZ_COUNT=300 ctest --test-dir $$folder -j $(JOBS) --output-on-failure -E install; \
+	done
 
 lint: linters $(BUILD)/build.ninja
 	@echo clang-format; $(CLANG_FORMAT) --dry-run --Werror $(call sources,'*.cpp' '*.h')

@@ -6,7 +6,9 @@ list(FILTER tenfold_sources EXCLUDE REGEX "/src/backend/mlx/module/")
 
 # These run inside calls, and their tiles stay in registers only when fully optimised.
 file(GLOB_RECURSE host_sources src/host/*.cpp)
-set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+if(NOT TENFOLD_SANITIZE)
+  set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+endif()
 
 add_library(tenfold SHARED ${tenfold_sources})
 add_library(tenfold::tenfold ALIAS tenfold)
@@ -22,8 +24,12 @@ set_target_properties(tenfold PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 if(NOT APPLE)
   # Numba and JAX bring their own LLVM into the process; ours must neither see theirs nor be seen.
   target_link_options(tenfold PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions
-                      LINKER:--gc-sections LINKER:--as-needed LINKER:--no-undefined
+                      LINKER:--gc-sections LINKER:--as-needed
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  # A sanitizer's runtime is in the program, not in the library.
+  if(NOT TENFOLD_SANITIZE)
+    target_link_options(tenfold PRIVATE LINKER:--no-undefined)
+  endif()
   # The code cache tells builds apart by this. Apple's linker always writes one.
   target_link_options(tenfold PRIVATE LINKER:--build-id=sha1)
 endif()

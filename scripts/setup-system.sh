@@ -5,7 +5,7 @@ set -euo pipefail
 packages=(
   cmake ninja-build ccache clang-19 lld-19 g++ git python3-venv python3-dev
   llvm-19-dev libzstd-dev zlib1g-dev libfmt-dev libxxhash-dev libhwy-dev libopenblas-dev
-  libgtest-dev
+  libgtest-dev libclang-rt-19-dev
 )
 # Versions of Boost's headers conflict with each other, and any of them serves.
 [ -e /usr/include/boost/math/special_functions.hpp ] || packages+=(libboost-dev)
