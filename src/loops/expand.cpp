@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <unordered_set>
 
 #include "graph/primitives.h"
 #include "graph/traverse.h"
@@ -145,7 +146,7 @@ Value expand_library(const Value& x) {
 
 Values fuse_products(const Values& results) {
   const auto users = users_of(topological_order(results));
-  const auto is_result = [&](const Value& x) { return std::ranges::count(results, x) > 0; };
+  const std::unordered_set<Value> shown(results.begin(), results.end());
   return rewrite(results, [&](const Value& x, const Node& original) -> Value {
     if ((x.op() != Op::Add && x.op() != Op::Sub) || x.op() != original.op ||
         (x.dtype() != DType::Float32 && x.dtype() != DType::Float64)) {
@@ -154,7 +155,7 @@ Values fuse_products(const Values& results) {
     const auto fuses = [&](int i) {
       const Value& was = original.inputs[i];
       return x.input(i).op() == Op::Mul && x.input(i).shape() == x.shape() &&
-             users.at(was.node()).size() == 1 && !is_result(was);
+             users.at(was.node()).size() == 1 && !shown.contains(was);
     };
     const Value &a = x.input(0), &b = x.input(1);
     if (x.op() == Op::Add) {

@@ -16,8 +16,9 @@ using ir::Node;
 using ir::Op;
 using ir::Value;
 
-/// A kernel takes no more writes once it has this many expressions.
-constexpr size_t kMaxKernelSize = 2500;
+/// A kernel takes no more writes once it has this many expressions, or this many writes. A code
+/// generator's time grows as the square of the stores in one block.
+constexpr size_t kMaxKernelSize = 2500, kMaxWrites = 96;
 
 /// Emits one scope. Whatever can run at once does, and of the writes, those of the smallest domain
 /// go first. So a long loop waits until as much as possible can join it.
@@ -131,7 +132,7 @@ class Scheduler {
     KernelBuilder builder(context_, unrolling_, counts_of(group->domain));
     std::vector<TaskId> taken;
     std::vector<Write> writes;
-    while (!group->tasks.empty() && builder.size() < kMaxKernelSize) {
+    while (!group->tasks.empty() && builder.size() < kMaxKernelSize && writes.size() < kMaxWrites) {
       taken.push_back(group->tasks.front());
       group->tasks.pop_front();
       const Write& write = *plan_.tasks[taken.back()].write;
