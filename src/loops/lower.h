@@ -3,7 +3,7 @@
 //   expand.h          writes the primitives that loops have no use for in terms of the others
 //   unrolling.h       picks the axes that are loops, and those that are unrolled
 //   plan.h            decides what goes to memory, and what each write waits for
-//   lower.cpp         orders the writes, and groups those of one domain into kernels
+//   schedule.h        orders the writes, and groups those of one domain into kernels
 //   kernel_builder.h  turns a group into scalar expressions
 //   loop_order.h      merges and orders a kernel's axes
 #pragma once
