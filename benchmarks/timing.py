@@ -56,13 +56,18 @@ def _status_bytes(field: str) -> int:
     return 1024 * int(match[1])
 
 
+def resident_bytes() -> int:
+    """Less what the allocator holds free. Linux only."""
+    ctypes.CDLL(None).malloc_trim(0)
+    return _status_bytes("VmRSS")
+
+
 def watch_memory() -> Callable[[], int | None]:
     """Gives a function for the peak resident bytes above today's. Only Linux can reset a peak."""
     gc.collect()
     if sys.platform != "linux":
         return lambda: None
     # Otherwise the heap that building the model freed would hide the back end's first megabytes.
-    ctypes.CDLL(None).malloc_trim(0)
+    start = resident_bytes()
     Path("/proc/self/clear_refs").write_text("5")
-    start = _status_bytes("VmRSS")
     return lambda: _status_bytes("VmHWM") - start
