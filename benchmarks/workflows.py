@@ -90,8 +90,8 @@ def log_likelihood(problem: Problem) -> np.ndarray:
 
 
 def find_map(problem: Problem) -> np.ndarray:
-    settings = {"jitter": False, "return_inferencedata": False, "progressbar": False}
-    return pm.find_MAP(model=problem.model, **settings)["b"]
+    settings = {"jitter": False, "return_inferencedata": True, "progressbar": False}
+    return pm.find_MAP(model=problem.model, **settings)["posterior"]["b"].values.ravel()
 
 
 def advi_minibatches(problem: Problem) -> np.ndarray:
