@@ -10,7 +10,9 @@
 #include <cstring>
 
 #include "differential/random_graph.h"
+#include "eval/evaluate.h"
 #include "graph/print.h"
+#include "rewrite/prune.h"
 #include "runtime/function.h"
 #include "support/memory.h"
 #include "support/strided.h"
@@ -123,35 +125,56 @@ Options options_for(uint64_t seed) {
   return options;
 }
 
+Outcome evaluated(const ir::Graph& graph, const std::vector<Array>& arguments) {
+  Outcome outcome;
+  try {
+    outcome.arrays = eval::evaluate(graph, arguments);
+  } catch (const Error& error) {
+    outcome.error = error;
+  }
+  return outcome;
+}
+
+/// The oracle is the graph as it was built, which nothing has specialised or rewritten.
+std::string fault_in(const Outcome& got, const ir::Graph& graph,
+                     const std::vector<Array>& arguments) {
+  Outcome wanted = evaluated(graph, arguments);
+  // What a loop or a branch computes for results that nothing uses need not raise its errors.
+  if (wanted.error && !got.error) {
+    wanted =
+        evaluated({graph.parameters, rewriting::prune_unused_results(graph.results)}, arguments);
+  }
+  for (const auto& error : {got.error, wanted.error}) {
+    if (error && error->kind() == ErrorKind::Internal) return error->what();
+  }
+  if (got.error) return wanted.error ? "" : got.error->what();
+  // Nor need work whose result has no elements, once shapes show that.
+  if (wanted.error && std::ranges::count(arguments, 0, &Array::size) > 0) return "";
+  if (wanted.error) return text("this error was lost: {}", wanted.error->what());
+  for (size_t i = 0; i < wanted.arrays.size(); ++i) {
+    const std::string fault = difference(got.arrays.at(i), wanted.arrays[i]);
+    if (!fault.empty()) return text("result {}: {}", i, fault);
+  }
+  return "";
+}
+
 /// Empty if the back end agrees with the evaluator.
 std::string fault_in(uint64_t seed, int steps) {
   RandomGraph random(seed, steps);
-  const runtime::Function oracle(random.graph(), {Backend::Evaluator});
-  const runtime::Function compiled(random.graph(), options_for(seed));
+  const ir::Graph& graph = random.graph();
+  const runtime::Function compiled(graph, options_for(seed));
   const bool is_verbose = setting("TENFOLD_FUZZ_VERBOSE", 0) != 0;
+  if (is_verbose) std::cerr << text("seed {}, {} steps\n{}", seed, steps, to_string(graph));
   for (int call = 0; call < 3; ++call) {
     const std::vector<Array> arguments = random.arguments();
     std::vector<ArrayView> views;
     for (const Array& argument : arguments) views.push_back(argument.view());
-    if (is_verbose) {
-      std::cerr << text("seed {}, {} steps, call {}\n", seed, steps, call)
-                << oracle.executable(views)->describe() << std::flush;
-      std::cerr << compiled.executable(views)->describe();
-    }
-    const Outcome wanted = outcome_of(oracle, arguments, seed),
-                  got = outcome_of(compiled, arguments, seed);
-    std::string fault;
-    if (got.error && (!wanted.error || got.error->kind() == ErrorKind::Internal))
-      fault = got.error->what();
-    // A rewrite may drop a failing check along with a value that it has no use for.
-    if (wanted.error && wanted.error->kind() == ErrorKind::Internal) fault = wanted.error->what();
-    for (size_t i = 0; !got.error && !wanted.error && i < wanted.arrays.size() && fault.empty();
-         ++i) {
-      fault = difference(got.arrays.at(i), wanted.arrays[i]);
-      if (!fault.empty()) fault = text("result {}: {}", i, fault);
-    }
-    if (!fault.empty())
-      return text("call {}: {}\n{}", call, fault, oracle.executable(views)->describe());
+    if (is_verbose) std::cerr << compiled.executable(views)->describe();
+    const std::string fault = fault_in(outcome_of(compiled, arguments, seed), graph, arguments);
+    if (fault.empty()) continue;
+    return text("call {} on {}: {}\n{}", call,
+                join(arguments, [](const Array& array) { return to_string(array.shape()); }), fault,
+                to_string(graph));
   }
   return "";
 }

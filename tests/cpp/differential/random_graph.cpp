@@ -20,6 +20,12 @@ using namespace ir;
 /// Small enough that a sum of all elements is exact in float32.
 Value tamed(const Value& x) { return is_float(x.dtype()) ? max(min(x, 9), -9) : x; }
 
+/// In a type that holds its sums exactly.
+Value summable(const Value& x) {
+  const bool is_long = static_size(x.shape()).value_or(101) > 100;
+  return x.dtype() == DType::Float16 && is_long ? cast(x, DType::Float32) : x;
+}
+
 Value as_number(const Value& x) { return x.dtype() == DType::Bool ? cast(x, DType::Int32) : x; }
 
 /// An external call whose result has a shape that only running it tells.
@@ -64,6 +70,7 @@ int64_t RandomGraph::any_length() {
 }
 
 DType RandomGraph::any_dtype() {
+  if (one_in(16)) return DType::Float16;
   if (one_in(2)) return one_in(4) ? DType::Float32 : DType::Float64;
   return static_cast<DType>(below(static_cast<int64_t>(DType::UInt64) + 1));
 }
@@ -138,30 +145,35 @@ Value RandomGraph::any_indices(const Extent& length) {
   return one_in(30) ? indices : elementwise(Op::Rem, {indices, length.value()});
 }
 
+bool RandomGraph::is_affordable(const Value& x) const {
+  // For the largest lengths that the symbols can take.
+  double size = 1;
+  for (const Extent& extent : x.shape()) {
+    const bool may_be_long = is_large_ && extent != extents_[1] && extent != extents_[2];
+    size *= extent.is_constant() ? std::max(1.0, static_cast<double>(extent.constant()))
+            : may_be_long        ? 7e4
+            : is_large_          ? 3
+                                 : 70;
+  }
+  return size <= 9e5 && x.rank() <= 4;
+}
+
 void RandomGraph::grow(int steps) {
   for (int step = 0; step < steps; ++step) {
     const Value x = any_operation(any_value());
-    // Bounds the size, for the largest lengths that the symbols can take.
-    double size = 1;
-    for (const Extent& extent : x.shape()) {
-      const bool may_be_long = is_large_ && extent != extents_[1] && extent != extents_[2];
-      size *= extent.is_constant() ? std::max(1.0, static_cast<double>(extent.constant()))
-              : may_be_long        ? 7e4
-              : is_large_          ? 3
-                                   : 70;
-    }
-    if (size <= 9e5 && x.rank() <= 4 && (!x->certain_failure || one_in(10))) pool_.push_back(x);
+    if (is_affordable(x) && (!x->certain_failure || one_in(10))) pool_.push_back(x);
   }
 }
 
 Value RandomGraph::any_operation(const Value& x) {
-  const int64_t kind = below(x.rank() == 0 ? 11 : 24);
+  const int64_t kind = below(x.rank() == 0 ? 11 : 25);
   if (kind < 7) return any_elementwise(x);
   if (kind == 7) return depth_ < 2 ? any_loop(x) : x;
   if (kind == 8) return depth_ < 2 ? any_branch(x) : x;
   if (kind == 9) return any_guarded(x);
   if (kind < 15) return any_view(x);
-  if (kind < 18) return any_reduction(x);
+  if (kind < 18) return any_reduction(summable(x));
+  if (kind == 24) return any_grouped_sum(x);
   return kind < 23 ? any_indexing(x) : any_product(x);
 }
 
@@ -251,9 +263,9 @@ Value RandomGraph::any_indexing(const Value& x) {
     }
   }
   const Value part = ops::index(x, indices);
-  if (one_in(4)) pool_.push_back(tamed(reduce_all(part, Combine::Add)));
-  if (one_in(2) || x.dtype() == DType::Bool || static_size(part.shape()).value_or(0) > 900000)
-    return part;
+  if (!is_affordable(part)) return x;
+  if (one_in(4)) pool_.push_back(tamed(reduce_all(summable(part), Combine::Add)));
+  if (one_in(2) || x.dtype() == DType::Bool || summable(part) != part) return part;
   Value values = one_in(3) ? tamed(part + part) : filling(part.type());
   Value result = one_in(4) ? zeros(x.type()) : x;
   const Combine combine = one_in(3) ? Combine::Set : Combine::Add;
@@ -263,8 +275,34 @@ Value RandomGraph::any_indexing(const Value& x) {
   return tamed(result);
 }
 
+/// A hierarchical model's gradient: effects gathered by group, and residuals scattered back.
+Value RandomGraph::any_grouped_sum(const Value& x) {
+  const DType dtype = x.dtype() == DType::Float32 ? x.dtype() : DType::Float64;
+  const int64_t rows = one_in(30) ? 70000 : 64 + below(one_in(2) ? 100 : 3000);
+  Value residuals = constant(any_array(dtype, {rows}));
+  if (one_in(4)) residuals = any_leaf(residuals.type());
+  Values keys, tables;
+  do {
+    const auto groups = one_of<int64_t>({2, 7, 9, 30, 70, 300});
+    const Array labels(DType::Int64, {rows});
+    const std::span all(labels.data<int64_t>(), rows);
+    std::ranges::generate(all, [&] { return below(1 + below(groups)); });
+    if (one_in(2)) std::ranges::sort(all);
+    keys.push_back(constant(labels));
+    tables.push_back(graph_.parameters.emplace_back(parameter({dtype, {groups}})));
+    residuals = tamed(residuals - gather(tables.back(), {keys.back()}));
+  } while (one_in(3));
+  const Combine combine = one_in(4) ? Combine::Max : Combine::Add;
+  Values totals{reshape(reduce_all(residuals, combine), {1})};
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Value base = one_in(2) ? tables[i] : zeros(tables[i].type());
+    totals.push_back(scatter(base, {keys[i]}, residuals, combine));
+  }
+  return tamed(concat(totals, 0));
+}
+
 Value RandomGraph::any_product(const Value& x) {
-  if (x.rank() != 2 || is_large_) return through_host(x);
+  if (x.rank() != 2 || is_large_ || x.dtype() == DType::Float16) return through_host(x);
   const Value right = filling({x.dtype(), {x.extent(1), one_in(3) ? Extent(1) : one_of(extents_)}});
   return tamed(matmul(x, right));
 }

@@ -40,12 +40,14 @@ class RandomGraph {
   Value filling(const ir::Type& type);
   Value any_indices(const ir::Extent& length);
 
+  bool is_affordable(const Value& x) const;
   void grow(int steps);
   Value any_operation(const Value& x);
   Value any_elementwise(const Value& x);
   Value any_view(const Value& x);
   Value any_reduction(const Value& x);
   Value any_indexing(const Value& x);
+  Value any_grouped_sum(const Value& x);
   Value any_product(const Value& x);
   Value any_loop(const Value& x);
   Value any_branch(const Value& x);

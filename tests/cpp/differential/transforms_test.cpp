@@ -101,8 +101,11 @@ TEST(Transforms, ReverseModeIsTheTransposeOfForwardMode) {
       return sum;
     };
     const Values &x = graph.parameters, &y = graph.results;
-    // A call has no derivative.
-    if (std::ranges::count(topological_order(y), Op::Call, &Node::op) > 0) return;
+    // A call has no derivative, and float16 rounds too coarsely to compare two of them.
+    const auto is_unfit = [](const Node* node) {
+      return node->op == Op::Call || node->type.dtype == DType::Float16;
+    };
+    if (std::ranges::any_of(topological_order(y), is_unfit)) return;
     const Values sums = autodiff::merge_loops({weighted(autodiff::push_forward(y, x, patterns(x))),
                                                weighted(autodiff::pull_back(y, x, patterns(y)))});
     const std::vector<Array> found = eval::evaluate({x, sums}, arguments);
