@@ -41,7 +41,9 @@ FAMILIES = {
     "": "Control and other",
 }
 # Ops that only another back end's rewrites make, and Ops that PyTensor lowers before any back end.
-FOREIGN = re.compile(r"link\.|xtensor|.*rewriting|.*blas_c|compile\.debug|graph\.|.*(WithCoreShape|JAX)")
+FOREIGN = re.compile(
+    r"link\.|xtensor|.*rewriting|.*blas_c|compile\.debug|graph\.|.*(WithCoreShape|JAX)"
+)
 ABSTRACT = re.compile(
     r"_|.*(Base|Related|WrapperOp|SymbolicOp|CAReduce(?<!^CAReduce))|Scipy|Abstract|Finalized|Fusible"
     r"|(Unary|Binary)?(Scalar|Bit)Op$|.*LogicalComparison|ScalarInnerGraphOp|RandomVariable$|RNGConsumerOp"
@@ -135,7 +137,9 @@ def measure(classes: list[type]) -> dict[type, tuple[str, ...]]:
     for example in examples(classes):
         for node in toposort(example if isinstance(example, list | tuple) else [example]):
             wrapped = getattr(node.op, "scalar_op", getattr(node.op, "core_op", None))
-            op = node.op if wrapped is None or isinstance(node.op, pt.elemwise.CAReduce) else wrapped
+            op = (
+                node.op if wrapped is None or isinstance(node.op, pt.elemwise.CAReduce) else wrapped
+            )
             if type(op) not in places:
                 places[type(op)] = places_of(node)
     return places

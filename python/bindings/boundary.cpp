@@ -144,10 +144,10 @@ nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data) {
       &PyArray_Type, new_descriptor(dtype), static_cast<int>(shape.size()),
       reinterpret_cast<const npy_intp*>(shape.data()), nullptr, nullptr, 0, nullptr);
   if (!created) {
-    const nb::python_error refusal;
+    nb::python_error refusal;
     // NumPy calls a size that overflows a value error. This makes it a memory error.
     bytes_for(dtype, shape);
-    throw refusal;
+    throw nb::python_error(std::move(refusal));
   }
   data = PyArray_DATA(as_array(created));
   return nb::steal(created);
@@ -171,7 +171,7 @@ void bind_boundary(nb::module_& module) {
     descriptors[i] = PyArray_DescrFromType(kTypeNumbers[i]);
   }
 
-  nb::class_<ObjectKind>(module, "ObjectKind", "How one kind of host object is converted.");
+  const nb::class_<ObjectKind> kind(module, "ObjectKind", "How a host object is converted.");
   module.attr("PYTHON_OBJECT") =
       ObjectKind{share, [](const Object& object) { return nb::borrow(shared_object(object)); }};
 

@@ -6,6 +6,7 @@ import pickle
 import sys
 import tracemalloc
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytensor
@@ -240,3 +241,13 @@ def test_a_dropped_function_frees_its_data():
     del function, data, state
     gc.collect()
     assert [reference() for reference in watched] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("stored/*.pickle")), ids=lambda p: p.stem
+)
+def test_functions_stored_by_each_release(path):
+    """Each holds a halving recurrence, its gradient and a count of calls, after one call."""
+    function = pickle.loads(path.read_bytes())
+    np.testing.assert_equal(function([4.0, 2.0, 1.0]), [3, [0.25, 0.5, 1], 1])
+    assert function.maker.linker.options == {"threads": 2}
