@@ -46,3 +46,10 @@ foreach(release IN LISTS TENFOLD_MLX_RELEASES)
     install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()
 endforeach()
+
+# A unity build hides the files from editors and clang-tidy. This lists them, and is never built.
+if(module)
+  add_library(tenfold_mlx_sources OBJECT EXCLUDE_FROM_ALL ${module_sources})
+  target_include_directories(tenfold_mlx_sources SYSTEM PRIVATE ${unpacked}/mlx/include)
+  target_link_libraries(tenfold_mlx_sources PRIVATE tenfold_internal)
+endif()

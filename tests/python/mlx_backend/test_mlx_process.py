@@ -56,7 +56,7 @@ def test_processes_take_turns_to_compile(tmp_path):
     compiler.write_text(
         f'''#!/bin/sh
         [ "$1" = --version ] && exit 0
-        mkdir "$TMPDIR/running" && sleep 1 && "{shutil.which("g++")}" "$@" && rmdir "$TMPDIR/running"
+        mkdir "$TMPDIR/busy" && sleep 1 && "{shutil.which("g++")}" "$@" && rmdir "$TMPDIR/busy"
         '''
     )
     compiler.chmod(0o755)
