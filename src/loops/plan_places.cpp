@@ -82,7 +82,9 @@ void Planner::deliver(Delivery& delivery) {
     delivery.stayed_in_carry = true;
     return;
   }
-  if (facts && role_of(x.op()) != ir::Role::Leaf && !is_view(x.op()) && x.op() != Op::Check) {
+  // A view is worth a write of its own only if something has asked for one already.
+  if (facts && role_of(x.op()) != ir::Role::Leaf && (!is_view(x.op()) || facts->storage) &&
+      x.op() != Op::Check) {
     force(x.node());
     Storage& storage = *facts->storage;
     const bool is_sized_by_statement =

@@ -49,7 +49,17 @@ void mask_small_scatters(loops::Kernel& kernel, const loops::Program& program) {
 void find_runs(loops::Kernel& kernel, const loops::Program& program) {
   const loops::Count& rows = kernel.extents[kernel.vector_axis];
   if (rows.is_constant() && rows.factor < kFewestRows) return;
+  std::vector<bool> is_data;
+  for (const loops::Expr& expr : kernel.exprs) {
+    const bool loads =
+        expr.kind == loops::Expr::Kind::Load && (expr.axes >> kernel.vector_axis & 1);
+    is_data.push_back(loads || std::ranges::any_of(expr.operands, [&](loops::ExprId id) -> bool {
+                        return is_data[id];
+                      }));
+  }
   for (const Key& key : keys_of(kernel, program)) {
+    // A stride that is known only at run time is an index too, but it never repeats.
+    if (!is_data[key.index]) continue;
     // Indices that are not known are tested too: it costs little beside the work of a miss.
     if (key.values.empty() || comes_in_runs(key.values)) kernel.runs.push_back(key.index);
   }
