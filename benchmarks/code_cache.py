@@ -1,6 +1,6 @@
-"""What the code cache saves a later process, and whether dropped functions give memory back.
+"""What the code cache saves a later process.
 
-Run as `python -m benchmarks.code_cache [MODEL...]`. Linux only.
+Run as `python -m benchmarks.code_cache [MODEL...]`.
 """
 
 import gc
@@ -9,11 +9,6 @@ import os
 import sys
 import tempfile
 import time
-from pathlib import Path
-
-import numpy as np
-import pytensor
-import pytensor.tensor as pt
 
 from benchmarks.density import build_density, compile_density
 from benchmarks.models import MODELS
@@ -21,7 +16,6 @@ from benchmarks.report import duration
 from tenfold import _core
 
 LARGEST_ROWS = 20_000
-FUNCTIONS = 2000
 
 
 def own_compile_time(name: str) -> tuple[float, int]:
@@ -34,19 +28,6 @@ def own_compile_time(name: str) -> tuple[float, int]:
     return time.perf_counter() - start, _core.cache_status().misses
 
 
-def resident_megabytes() -> float:
-    gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
-
-
-def compile_and_drop() -> None:
-    for count in range(1, FUNCTIONS + 1):
-        x = pt.dvector()
-        pytensor.function([x], pt.exp(x * (count + 0.5)), mode="TENFOLD")(np.zeros(100))
-        if count % 500 == 0:
-            print(f"{count} functions compiled and dropped: {resident_megabytes():.1f} MB resident")
-
-
 def main() -> None:
     names = sys.argv[1:] or [name for name, entry in MODELS.items() if entry.rows <= LARGEST_ROWS]
     print(f"{'model':28}{'first process':>15}{'second':>12}")
@@ -55,8 +36,6 @@ def main() -> None:
             (cold, _), (cached, misses) = fresh_processes.map(own_compile_time, [name] * 2, 1)
             missed = f"  {misses} misses" if misses else ""
             print(f"{name:28}{duration(cold):>15}{duration(cached):>12}{missed}")
-    if not sys.argv[1:]:
-        compile_and_drop()
 
 
 if __name__ == "__main__":

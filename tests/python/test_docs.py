@@ -31,7 +31,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = tmp_path / "example.py"
     script.write_text(examples_in(page))
-    with pytensor.config.change_flags(mode=pytensor.config.mode):
+    with pytensor.config.change_flags(mode=pytensor.config.mode, cxx=pytensor.config.cxx):
         assert "tenfold" in runpy.run_path(str(script), run_name="__main__")
 
 

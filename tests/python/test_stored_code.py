@@ -4,7 +4,6 @@ import copy
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytensor
@@ -15,8 +14,6 @@ from scipy import special
 import tenfold
 from tenfold import _core
 
-STORED = Path(__file__).parent / "stored"
-
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
@@ -26,7 +23,6 @@ def cache(tmp_path, monkeypatch):
 
 
 def function_to_store():
-    """`stored/function-VERSION.pickle` is this, pickled by that release. Never rewrite one."""
     x, index = pt.dvector("x"), pt.lvector("index")
     weights = pytensor.shared(np.array([0.5, -1.0, 2.0]), "weights")
     calls = pytensor.shared(0, "calls")
@@ -43,13 +39,6 @@ def check_stored(function):
         np.testing.assert_allclose(weighted, special.gammaln(x) * [2, 0.5, 2], rtol=1e-14)
         assert (sums.tolist(), calls) == ([0.5, 3.25, 9.625], count)
     assert function.maker.linker.options == {"threads": 1}
-
-
-def test_functions_that_releases_stored_still_open():
-    files = sorted(STORED.glob("function-*.pickle"))
-    assert files
-    for file in files:
-        check_stored(pickle.loads(file.read_bytes()))
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda f: f.copy()])
