@@ -9,10 +9,11 @@ import pytensor.sparse as sparse
 import pytensor.tensor as pt
 import scipy.sparse
 from pytensor.scalar.loop import ScalarLoop
-from pytensor.tensor import basic, blas, extra_ops, fourier, linalg, optimize, shape
+from pytensor.tensor import basic, blas, extra_ops, fourier, linalg, optimize
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.linalg.solvers import linear_control, tridiagonal
 from pytensor.tensor.math import MulWithoutZeros, ProdWithoutZeros
+from pytensor.tensor.shape import Shape_i
 
 
 def tensor_examples() -> list[Any]:
@@ -28,7 +29,7 @@ def tensor_examples() -> list[Any]:
 def dense(a: Any, v: Any, i: Any, one: Any) -> list[Any]:
     s, n = ps.float32(), v.shape[0]
     return [
-        a.T, a[1:], a[1:].set(one), v[i], v[i].inc(v), a.shape, shape.Shape_i(0)(a),
+        a.T, a[1:], a[1:].set(one), v[i], v[i].inc(v), a.shape, Shape_i(0)(a),
         pt.specify_shape(a, (64, 64)), a.reshape((2, -1)), pt.join_dims(a), pt.split_dims(v, (8, 8)),
         pt.alloc(v, 3, 64), pt.empty((n,)), pt.arange(n), pt.eye(n), pt.stack([one, one]),
         pt.join(0, a, a), pt.split(v, [30, 34], n_splits=2), extra_ops.Repeat(0)(v, i), pt.diag(a),
@@ -52,9 +53,10 @@ def factorisations(a: Any, v: Any) -> list[Any]:
         linalg.svd(a), linalg.eig(a), linalg.eigh(a), linalg.eigvalsh(a), linalg.schur(a),
         linalg.qz(a, a), linalg.solve(a, v), linalg.solve_triangular(a, a), linalg.cho_solve((a, True), v),
         tridiagonal.tridiagonal_lu_solve(bands, v, b_ndim=1), linear_control.TRSYL()(a, a, a),
-        linalg.lstsq(a, a, -1), linalg.tensorsolve(a, v), linalg.inv(a), linalg.tensorinv(a, 1),
+        linalg.lstsq(a, a, -1), linalg.inv(a), linalg.tensorinv(a, 1),
         linalg.pinv(a), linalg.det(a), linalg.summary.SLogDet()(a), linalg.expm(a), linalg.sqrtm(a),
-        linalg.block_diag(a, a), linalg.solve_sylvester(a, a, a), linalg.kron(v, v),
+        linalg.block_diag(a, a), linalg.solve_sylvester(a, a, a), linalg.kron(a, v),
+        linalg.tensorsolve(a.reshape((8, 8, 8, 8)), v.reshape((8, 8))),
         linalg.solve_discrete_lyapunov(a / 9, a), linalg.solve_discrete_are(a, a, a, a),
     ]  # fmt: skip
 

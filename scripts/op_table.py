@@ -2,7 +2,8 @@
 
 The registry of translations says which Ops run in Python. For the others, this compiles an example
 of the Op alone for each device, and reads from the description whether the host takes part. It
-needs a build with the MLX module, and a GPU or the tests' stand-in for one.
+needs a build with the MLX module, and a GPU or the tests' stand-in for one. Run it as
+`python -m scripts.op_table`.
 """
 
 import importlib
@@ -17,12 +18,14 @@ import numpy as np
 import pytensor
 import pytensor.scalar as ps
 import pytensor.tensor as pt
+
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply, Constant
 from pytensor.graph.op import Op
 from pytensor.graph.traversal import toposort
 
 import tenfold
+from scripts.op_examples import tensor_examples
 from tenfold.translate.optimize import solve_in_scipy
 from tenfold.translate.registry import TRANSLATIONS, load_deferred, translation_of
 
@@ -46,7 +49,7 @@ FOREIGN = re.compile(
 )
 ABSTRACT = re.compile(
     r"_|.*(Base|Related|WrapperOp|SymbolicOp|CAReduce(?<!^CAReduce))|Scipy|Abstract|Finalized|Fusible"
-    r"|(Unary|Binary)?(Scalar|Bit)Op$|.*LogicalComparison|ScalarInnerGraphOp|RandomVariable$|RNGConsumerOp"
+    r"|(Unary|Binary)?(Scalar|Bit)Op$|.*LogicalComparison|ScalarInnerGraphOp|RandomVariable$|RNGConsumerOp|Stack$"
 )
 # How each back end's description shows work on the host. Checks and loop counters are not work.
 DEVICES = {
@@ -54,7 +57,7 @@ DEVICES = {
         {"backend": "mlx", "device": "cpu-as-gpu", "use_compile": False, "warn": str},
         re.compile(r"on the cpu stream|= host |on the host: .* = call"),
     ),
-    "CUDA": ({"backend": "cuda", "warn": str}, re.compile(r"\bcall (?!cuBLAS|cuSOLVER)")),
+    "CUDA": ({"backend": "cuda", "warn": str}, re.compile(r'call "(?!GPU kernel|cuBLAS|cuSOLVER)')),
 }
 
 INTRODUCTION = """\
@@ -96,17 +99,16 @@ def runs_in_python(op_class: type) -> bool:
 
 def examples(classes: list[type]) -> Iterator[Any]:
     """Graphs that between them use each translated Op."""
-    from op_examples import tensor_examples
-
     yield from tensor_examples()
     x = pytensor.shared(np.linspace(0.1, 0.9, 64, dtype="float32"))
     instances = [*vars(ps.basic).values(), *vars(ps.math).values()]
     for op in {type(op): op for op in instances if type(op) in classes}.values():
         is_integral = isinstance(op, ps.basic.BinaryBitOp | ps.basic.UnaryBitOp)
-        operands = [x.astype("int32") if is_integral else x + i for i in range(abs(op.nin))]
+        count = 3 if op.nin < 0 else op.nin
+        operands = [x.astype("int32") if is_integral else x + i for i in range(count)]
         if isinstance(op, ps.math.PolyGamma):
             operands[0] = x.astype("int8")
-        yield pt.elemwise.Elemwise(op)(*operands * (2 if op.nin < 0 else 1))
+        yield pt.elemwise.Elemwise(op)(*operands)
 
 
 def places_of(node: Apply) -> tuple[str, ...]:
@@ -148,11 +150,11 @@ def measure(classes: list[type]) -> dict[type, tuple[str, ...]]:
 def row_of(op_class: type, measured: dict[type, tuple[str, ...]]) -> tuple[str, ...]:
     if runs_in_python(op_class):
         return (PYTHON,) * 3
-    if op_class in measured:
-        return (NATIVE, *measured[op_class])
+    translated_as = next(base for base in op_class.__mro__ if base in TRANSLATIONS)
+    if places := measured.get(op_class, measured.get(translated_as)):
+        return (NATIVE, *places)
     if path_of(op_class).startswith("tensor.random"):
         return (NATIVE, HOST, HOST)
-    translated_as = next(base for base in op_class.__mro__ if base in TRANSLATIONS)
     if TRANSLATIONS[translated_as].__module__.endswith(("control", "elemwise")):
         return (NATIVE,) * 3
     sys.exit(f"add an example of {path_of(op_class)} to op_examples.py")

@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import re
 import sys
 import tracemalloc
 import weakref
@@ -19,6 +20,7 @@ from pytensor.conditional.op import ifelse
 from pytensor.raise_op import CheckAndRaise
 
 import tenfold
+from scripts import op_table
 
 
 def unaligned(x):
@@ -251,3 +253,12 @@ def test_functions_stored_by_each_release(path):
     function = pickle.loads(path.read_bytes())
     np.testing.assert_equal(function([4.0, 2.0, 1.0]), [3, [0.25, 0.5, 1], 1])
     assert function.maker.linker.options == {"threads": 2}
+
+
+def test_the_table_of_ops_is_current():
+    """Rerun scripts/op_table.py if this fails."""
+    page = (Path(__file__).parents[2] / "docs/ops.md").read_text()
+    rows = re.findall(r"^\| (native|through Python) \|.*\| (`.*) \|$", page, re.MULTILINE)
+    listed = {(name, place) for place, names in rows for name in re.findall(r"`(\w+)`", names)}
+    place = {False: op_table.NATIVE, True: op_table.PYTHON}
+    assert listed == {(c.__name__, place[op_table.runs_in_python(c)]) for c in op_table.op_classes()}

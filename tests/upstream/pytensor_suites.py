@@ -10,6 +10,7 @@ import collections
 import contextlib
 import fnmatch
 import functools
+import gc
 import inspect
 import os
 import signal
@@ -132,6 +133,8 @@ def pytest_collection_modifyitems(config, items):
     for name, module in list(sys.modules.items()):
         if name.startswith("tests.link."):
             _loosen_helpers(module)
+    # Thousands of tests end with a full collection, which would walk all the others each time.
+    gc.freeze()
 
 
 def _loosen_helpers(module):
