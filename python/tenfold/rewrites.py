@@ -5,7 +5,6 @@ Results depend on its canonicalising, stabilising and specialising rewrites, so 
 
 from typing import Any
 
-import pytensor.tensor as pt
 from pytensor.compile.mode import Mode, get_mode, optdb
 from pytensor.compile.rewriting import functional_rewrite_ofg_inner_graph, rewrite_ofg_inner_graph
 from pytensor.graph.basic import Apply, Variable
@@ -18,6 +17,8 @@ from pytensor.tensor.optimize import rewrite_optimize_inner_graph
 from pytensor.tensor.rewriting.optimize import jit_rewrite_optimize_inner_graph
 from pytensor.tensor.rewriting.subtensor_lift import extract_diag_lift_pass
 from pytensor.tensor.symbolic import FusibleSymbolicOp
+
+from tenfold.translate.indexing import ChooseAmong
 
 REQUIRED = ("minimum_compile", "tenfold")
 
@@ -77,13 +78,12 @@ def _rewrite_step(linker: Any, op: Any, node: Apply, inner: FunctionGraph, *, mo
 
 
 @node_rewriter([Choose])
-def _choose_from_stack(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
+def _choose_among(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
     """Choices that are given one by one arrive as a Python list, which has no translation."""
     selector, choices = node.inputs
     if choices.owner is None or type(choices.owner.op).__name__ != "MakeList":
         return None
-    stacked = pt.stack(pt.broadcast_arrays(*choices.owner.inputs))
-    return [node.outputs[0].type.filter_variable(node.op(selector, stacked))]
+    return [ChooseAmong(node.op.mode)(selector, *choices.owner.inputs)]
 
 
 @graph_rewriter
@@ -94,7 +94,7 @@ def _lift_diagonals(fgraph: FunctionGraph) -> None:
 
 
 optdb["canonicalize"].register(
-    "tenfold_choose_from_stack", _choose_from_stack, "tenfold", use_db_name_as_tag=False
+    "tenfold_choose_among", _choose_among, "tenfold", use_db_name_as_tag=False
 )
 optdb["specialize"].register(
     "tenfold_lift_diagonals", _lift_diagonals, "tenfold", "shape_unsafe", use_db_name_as_tag=False

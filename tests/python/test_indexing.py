@@ -190,6 +190,15 @@ def test_choose():
     all_raise(functions, ValueError, "choose", np.full((2, 3), 2), noise(2, 3))
 
 
+def test_listed_choices_broadcast_at_run_time():
+    selector, a, b = pt.lmatrix(), pt.matrix(), pt.matrix()
+    agree(
+        [selector, a, b],
+        pt.choose(selector, [a, b]),
+        [np.array([[0], [1]]), noise(1, 3), noise(2, 1)],
+    )
+
+
 def test_permutations_and_take_along_axis():
     def build(x, order):
         permuted = [pt.permute_row_elements(x, order, inverse) for inverse in (False, True)]

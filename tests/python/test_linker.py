@@ -261,4 +261,6 @@ def test_the_table_of_ops_is_current():
     rows = re.findall(r"^\| (native|through Python) \|.*\| (`.*) \|$", page, re.MULTILINE)
     listed = {(name, place) for place, names in rows for name in re.findall(r"`(\w+)`", names)}
     place = {False: op_table.NATIVE, True: op_table.PYTHON}
-    assert listed == {(c.__name__, place[op_table.runs_in_python(c)]) for c in op_table.op_classes()}
+    assert listed == {
+        (c.__name__, place[op_table.runs_in_python(c)]) for c in op_table.op_classes()
+    }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.tensor.basic import Choose, PermuteRowElements
@@ -60,6 +61,28 @@ def _ravel(op: RavelMultiIndex, node: Apply, *inputs: Value) -> Value:
 @translates(Choose)
 def _choose(op: Choose, node: Apply, selector: Value, choices: Value) -> Any:
     return NotImplemented if choices.dtype == "object" else ir.choose(selector, choices, op.mode)
+
+
+class ChooseAmong(Op):
+    """`Choose`, with an input for each choice. Pickled functions may name this class."""
+
+    __props__ = ("mode",)
+
+    def __init__(self, mode: Any) -> None:
+        self.mode = mode
+
+    def make_node(self, *inputs: Any) -> Apply:
+        like = Choose(self.mode)(inputs[0], list(inputs[1:]))
+        return Apply(self, inputs, [like.type()])
+
+    def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
+        outputs[0][0] = np.asarray(np.choose(inputs[0], inputs[1:], mode=self.mode))
+
+
+@translates(ChooseAmong)
+def _choose_among(op: ChooseAmong, node: Apply, selector: Value, *choices: Value) -> Value:
+    stacked = ir.stack(ir.broadcast_together_at_run_time(choices, "choose"), 0)
+    return ir.choose(selector, stacked, op.mode)
 
 
 @translates(PermuteRowElements)
