@@ -26,6 +26,8 @@ void require_single_precision(const Arrays& arrays) {
   expect(std::ranges::none_of(arrays, is_wide), "no float64 on the GPU's stream");
 }
 
+}  // namespace
+
 #if MLX_VERSION_NUMERIC < 32000
 /// This release erases traces only from the calling thread's cache, which ends with the thread,
 /// before static objects do.
@@ -48,8 +50,6 @@ struct TraceCache {
   mx::detail::CompileCacheWeakPtr cache = mx::detail::compile_cache();
 };
 #endif
-
-}  // namespace
 
 /// A segment under MLX's `compile`, which keeps the trace in a cache of the thread's.
 struct Builder::Trace {
