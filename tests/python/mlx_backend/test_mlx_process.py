@@ -33,7 +33,6 @@ def test_use_after_fork_names_spawn():
         SQUARES
         + """
     import os
-import shutil
     if os.fork() == 0:
         for use in (lambda: f(np.float32([2, 3])), lambda: f(np.float32([2]))):
             try:
