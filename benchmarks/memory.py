@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pytensor.compile.mode import Mode
 
 import tenfold
 from benchmarks.timing import resident_bytes
@@ -19,12 +20,17 @@ _READINGS = 10
 _SLACK_BYTES = 1 << 20
 
 
-def _density(scale: float) -> Any:
-    """A checked density and its gradient, with a gather, a routine and code of its own."""
-    x, groups = pt.vector("x"), pt.lvector("groups")
-    terms = -pt.exp(scale * x[groups]) - pt.cumsum(x)[groups]
+def _density_compiler() -> Callable[[float], Any]:
+    """For a checked density and its gradient, with a gather, a routine and code for each scale."""
+    x, groups, scale = pt.vector("x"), pt.lvector("groups"), pt.scalar("scale")
+    terms = scale * x[groups] - pt.cumsum(x)[groups]
     value = pt.switch(pt.all(terms < 50), terms, -np.inf).sum()
-    return pytensor.function([x, groups], [value, pytensor.grad(value, x)], mode=tenfold.mode())
+    outputs = [value, pytensor.grad(value, x)]
+    # PyTensor's rewrites would take most of the time, and are not what is measured.
+    mode = Mode(tenfold.mode().linker, optimizer=None)
+    return lambda number: pytensor.function(
+        [x, groups], outputs, givens={scale: np.float64(number)}, mode=mode
+    )
 
 
 def _is_flat(what: str, count: int, step: Callable[[int], object]) -> bool:
@@ -35,7 +41,7 @@ def _is_flat(what: str, count: int, step: Callable[[int], object]) -> bool:
         gc.collect()
         readings.append(resident_bytes())
     print(f"{count:,} {what}, resident MB after each tenth:")
-    print(" ".join(f"{reading / 2**20:.1f}" for reading in readings))
+    print(" ".join(f"{reading / 2**20:.1f}" for reading in readings), flush=True)
     return readings[-1] - readings[_READINGS // 2 - 1] <= _SLACK_BYTES
 
 
@@ -48,7 +54,8 @@ def main() -> None:
 
     groups = np.arange(200) % 20
     points = [np.linspace(0, 1, 20), np.linspace(0, 1, 21), np.full(20, -50.0)]
-    function = _density(1)
+    density = _density_compiler()
+    function = density(1)
 
     def call(i: int) -> None:
         """Shapes alternate. Now and then the density's check fails, or an index is out of range."""
@@ -62,7 +69,7 @@ def main() -> None:
 
     calls_are_flat = _is_flat("calls", options.calls, call)
     functions_are_flat = _is_flat(
-        "functions", options.functions, lambda i: _density(1.5 + i / 1e4)(points[0], groups)
+        "functions", options.functions, lambda i: density(1.5 + i / 1e4)(points[0], groups)
     )
     sys.exit(0 if calls_are_flat and functions_are_flat else "Memory grew.")
 
