@@ -18,7 +18,6 @@ import numpy as np
 import pytensor
 import pytensor.scalar as ps
 import pytensor.tensor as pt
-
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply, Constant
 from pytensor.graph.op import Op
@@ -69,9 +68,9 @@ INTRODUCTION = """\
 - **on the CPU**: compiled code or a library on the host does some of the work.
 - **through Python**: its `perform` is called, with a `FallbackWarning`.
 
-The device columns are for float32 examples with sides of 64, and for MLX under a GPU's limits. Small
-matrices may be native where large ones are not, and MLX runs float64 on the CPU. An Op that wraps
-others, such as `Elemwise`, `Blockwise`, `Scan` or `OpFromGraph`, runs where those do.
+The device columns are for float32 examples with sides of 64, and for MLX under a GPU's limits.
+Small matrices may be native where large ones are not, and MLX runs float64 on the CPU. An Op that
+wraps others, such as `Elemwise`, `Blockwise`, `Scan` or `OpFromGraph`, runs where those do.
 """
 
 
