@@ -16,6 +16,7 @@ import os
 import signal
 import sys
 import tomllib
+import warnings
 from pathlib import Path
 
 import pytest
@@ -25,12 +26,8 @@ SUITES = ["tests/link/mlx", "tests/link/jax", "tests/link/numba", "tests/scan", 
 # Arguments of the suites' comparison functions that ask about the replaced back end itself.
 SWITCHED_OFF = ("must_be_device_array", "eval_obj_mode")
 STRUCTURE_CHECKS = ("assert_fused", "assert_reduce_fused")
-# Warnings about limits of JAX and MLX, which tests of values insist on along the way.
-FOREIGN_WARNINGS = (
-    "The RandomType SharedVariables",
-    "MLX solve does not support",
-    "Numba will use object mode",
-)
+# Warnings about limits of the other back ends, which tests of values insist on along the way.
+FOREIGN_WARNINGS = ("RandomType", "compiled\\ JAX", "MLX solve does not support", "object mode")
 
 # What the running test has linked: for each function, the Ops that fell back.
 links = []
@@ -127,9 +124,6 @@ def pytest_collection_modifyitems(config, items):
         dropped = {item for item in items if _is_listed(item.nodeid, entries)}
         config.hook.pytest_deselected(items=list(dropped))
         items[:] = [item for item in items if item not in dropped]
-    for item in items:
-        # The summary counts these.
-        item.add_marker(pytest.mark.filterwarnings("ignore::tenfold.FallbackWarning"))
     for name, module in list(sys.modules.items()):
         if name.startswith("tests.link."):
             _loosen_helpers(module)
@@ -160,6 +154,8 @@ def pytest_runtest_call(item):
     def stop(*_):
         pytest.fail("the test ran past --time-limit")
 
+    # The summary counts the Ops that run in Python. SciPy gives the second warning inside two.
+    warnings.filterwarnings("ignore", "Tenfold has no translation|Changing the sparsity")
     links.clear()
     signal.signal(signal.SIGALRM, stop)
     signal.alarm(item.config.getoption("time_limit"))
