@@ -89,19 +89,21 @@ def _measure_sizes(name: str, dtype: str, options: Any, barrier: Any, lock: Any)
     model = GPU_MODELS[name]
     point, with_data = tenfold_density(model, options.reproducible)
     peer = jax_density(model)
-    for rows in options.rows:
+    for rows in sorted(options.rows):
+        barrier.wait()
         data = model.simulate(np.random.default_rng(rows), rows)
         start = time.perf_counter()
         ours = with_data(data)
         results = ours(point)
         setup = time.perf_counter() - start
-        theirs = peer.lower(point, data).compile()
+        peer.lower(point, data).compile()
         exact = peer.lower(*jax.eval_shape(_widened, (point, data))).compile()
         barrier.wait()
         with lock:
             resident = jax.device_put(data)
             truth = np.split(np.asarray(exact(*_widened((point, resident)))), [1])
-            call = functools.partial(theirs, point, resident)
+            call = functools.partial(peer, point, resident)
+            peer_results = np.split(np.asarray(call()), [1])
             row = {
                 "model": name,
                 "dtype": dtype,
@@ -109,13 +111,12 @@ def _measure_sizes(name: str, dtype: str, options: Any, barrier: Any, lock: Any)
                 "tenfold": best_call_time(functools.partial(ours, point), options.seconds),
                 "jax": best_call_time(lambda call=call: np.asarray(call()), options.seconds),
                 "error": relative_error([results[0][None], results[1]], truth),
-                "jax_error": relative_error(np.split(np.asarray(call()), [1]), truth),
+                "jax_error": relative_error(peer_results, truth),
                 "setup": setup,
             }
             print(format_row(row), flush=True)
             yield row
             del ours, resident, call, data
-        barrier.wait()
 
 
 def format_row(row: Row) -> str:
@@ -169,7 +170,9 @@ def main() -> None:
 
     cases = [(name, dtype) for dtype in options.dtypes for name in options.models]
     context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(len(cases), context) as pool:
+    # JAX keeps the memory that it has used, so a process must end when its work does.
+    pool = ProcessPoolExecutor(len(cases), context, max_tasks_per_child=1)
+    with context.Manager() as manager, pool:
         turns = manager.Barrier(len(cases)), manager.Lock()
         jobs = [pool.submit(measure, *case, options, turns) for case in cases]
     # The others' broken barrier would hide the failure that broke it.

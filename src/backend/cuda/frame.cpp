@@ -253,18 +253,19 @@ void Frame::execute(const Call& call) {
     }
     const Array& copy = arguments.emplace_back(dtype, values_of(counts));
     stream_.copy(copy.raw(), at(addresses_[start.buffer], offset), copy.bytes());
+    stream_.wait();
   }
   std::vector<ArrayView> views(arguments.size());
   std::ranges::transform(arguments, views.begin(), &Array::view);
   running_ = &call;
   is_running_on_host_ = !library;
   if (library) return library->enqueue(views, *this, libraries_);
-  stream_.wait();
   call.routine->run(views, *this);
   for (const Call::Result& result : call.results) {
     HostSide& side = host_[result.buffer];
     if (!schedule_.is_on_device[result.buffer]) continue;
     stream_.copy(addresses_[result.buffer], side.memory.get(), side.bytes);
+    stream_.wait();
     side.memory = nullptr;
   }
 }
@@ -281,11 +282,12 @@ void* Frame::allocate(size_t position, DType dtype, std::span<const int64_t> sha
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const BufferId extent = result.extents[axis];
     if (extent == kNone) continue;
-    host_[extent].number = shape[axis];
+    int64_t& number = host_[extent].number.emplace(shape[axis]);
     if (schedule_.is_on_device[extent]) {
-      stream_.copy(addresses_[extent], &shape[axis], sizeof(int64_t));
+      stream_.copy(addresses_[extent], &number, sizeof number);
+      stream_.wait();
     } else {
-      host_[extent].data = &*host_[extent].number;
+      host_[extent].data = &number;
     }
   }
   HostSide& side = host_[id];

@@ -60,7 +60,7 @@ class Stream {
  public:
   explicit Stream(const Device& owner);
 
-  /// Between any two kinds of memory. A source that is not pinned may change once this returns.
+  /// Between any two kinds of memory.
   void copy(void* to, const void* from, size_t bytes) const;
   void clear(void* memory, size_t bytes) const;
   void launch(Handle function, int64_t blocks, int threads, int64_t shared_bytes,
