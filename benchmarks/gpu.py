@@ -186,9 +186,7 @@ def main() -> None:
         copied = copy_bandwidth(options.seconds)
         for dtype in options.dtypes:
             rate = streaming_bandwidth(dtype, options.seconds)
-            print(
-                f"streaming {dtype}: {rate / 1e9:.0f} of {copied / 1e9:.0f} GB/s, {rate / copied:.0%}"
-            )
+            print(f"streaming {dtype}: {rate / 1e9:.0f} GB/s, {rate / copied:.0%} of a copy's")
     if wrong := [row for row in rows if not row["error"] <= TOLERANCES[row["dtype"]]]:
         raise SystemExit("wrong results:\n" + "\n".join(map(format_row, wrong)))
 

@@ -142,13 +142,13 @@ int cuLaunchKernel(HostKernel kernel, unsigned blocks, unsigned, unsigned, unsig
                    unsigned, unsigned, unsigned shared_bytes, Stream* stream, void**,
                    void** extra) {
   if (blocks == 0 || threads > 1024 || threads % 32 != 0) return kInvalid;
-  const auto* first = static_cast<void* const*>(extra[1]);
-  const std::vector arguments(first, first + *static_cast<size_t*>(extra[3]) / sizeof(void*));
+  const auto* first = static_cast<const char*>(extra[1]);
+  const std::vector arguments(first, first + *static_cast<size_t*>(extra[3]));
   return stream->add([=] {
     char* shared = nullptr;
     allocate(&shared, shared_bytes + 1, false);
     has_failed |=
-        !run_grid(kernel, static_cast<const void*>(arguments.data()), blocks, threads, shared);
+        !run_grid(kernel, arguments.data(), blocks, threads, shared);
     release(shared);
   });
 }

@@ -88,7 +88,7 @@ void Frame::run(std::span<const ArrayView> inputs, ir::Results& outputs) {
     collect();
   } catch (const Error&) {
     // The host runs ahead of the device, so a check there may have failed first.
-    if (std::optional<Error> earlier = settle()) throw std::move(*earlier);
+    if (std::optional<Error> earlier = settle()) throw Error(*earlier);
     throw;
   } catch (...) {
     settle();
@@ -173,7 +173,7 @@ void Frame::collect() {
 void Frame::wait() {
   while (schedule_.has_long_loop && !stream_.is_idle()) poll_interrupt();
   stream_.wait();
-  if (std::optional<Error> error = failure()) throw std::move(*error);
+  if (std::optional<Error> error = failure()) throw Error(*error);
 }
 
 std::optional<Error> Frame::failure() const {
