@@ -25,14 +25,23 @@ tests() {
   OPENBLAS_NUM_THREADS=1 python3 -m pytest -q -n "$(nproc)" --dist worksteal -m "not slow" ${PYTEST:-}
 }
 
+sanitize() {
+  local tool=$1 tests=$2
+  # A refused allocation is among the things tested, so the driver's own errors are no finding.
+  compute-sanitizer --tool "$tool" --report-api-errors no --error-exitcode 1 \
+    python3 -m pytest -q -p no:cacheprovider "tests/python/$tests" \
+    -k "not (fork or other_libraries or missing_driver or interrupted or sampling)" 2>&1 |
+    sed -u "s|^|$tool $tests: |"
+}
+
 sanitizer() {
-  local tool jobs=() failed=0
+  local jobs=() failed=0
   for tool in memcheck racecheck synccheck initcheck; do
-    # Refusing to allocate is among the things tested, so the driver's own errors are no finding.
-    compute-sanitizer --tool "$tool" --report-api-errors no --error-exitcode 1 \
-      python3 -m pytest -q -p no:cacheprovider tests/python/cuda_backend \
-      -k "not fork and not other_libraries and not missing_driver and not interrupted and not sampling" \
-      > >(sed "s/^/$tool: /") 2>&1 &
+    sanitize "$tool" cuda_backend &
+    jobs+=($!)
+  done
+  for topic in indexing scan tensor; do
+    sanitize memcheck "test_$topic.py" &
     jobs+=($!)
   done
   for job in "${jobs[@]}"; do wait "$job" || failed=1; done

@@ -7,7 +7,7 @@ target_compile_definitions(tenfold_cuda_host PRIVATE HOST_COMPILER="${CMAKE_CXX_
 # The fortified longjmp refuses to change stacks.
 target_compile_options(tenfold_cuda_host PRIVATE -U_FORTIFY_SOURCE)
 target_include_directories(tenfold_cuda_host PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(tenfold_cuda_host PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(tenfold_cuda_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(tenfold_cuda_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_dependencies(tenfold_tests tenfold_cuda_host)
 

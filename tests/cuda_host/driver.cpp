@@ -16,7 +16,7 @@
 namespace {
 
 constexpr int kInvalid = 1, kOutOfMemory = 2, kNoContext = 201, kLaunchFailed = 719;
-constexpr int kRecording = 900;
+constexpr int kNotReady = 600, kRecording = 900;
 constexpr size_t kCapacity = size_t{1} << 31, kSharedBytes = 96 << 10;
 
 struct Allocation {
@@ -127,8 +127,21 @@ int cuMemsetD8Async(void* memory, unsigned char value, size_t bytes, Stream* str
 
 int cuStreamCreate(Stream** stream, unsigned) { return give(stream, new Stream); }
 int cuStreamDestroy_v2(Stream* stream) { return destroy(stream); }
-int cuStreamSynchronize(Stream* stream) { return finish(stream); }
-int cuStreamQuery(Stream* stream) { return finish(stream); }
+int cuStreamSynchronize(Stream* stream) {
+  const int earlier = stream->running.valid() ? stream->running.get() : 0;
+  return earlier != 0 ? earlier : finish(stream);
+}
+/// Whoever asks has something to do meanwhile, so the work goes to another thread.
+int cuStreamQuery(Stream* stream) {
+  if (!stream->running.valid()) {
+    stream->running = std::async(std::launch::async, [stream] {
+      contexts = 1;
+      return finish(stream);
+    });
+  }
+  const auto state = stream->running.wait_for(std::chrono::milliseconds(5));
+  return state == std::future_status::ready ? 0 : kNotReady;
+}
 int cuEventCreate(void** event, unsigned) { return give(event, &mutex); }
 int cuEventDestroy_v2(void*) { return 0; }
 int cuEventRecord(void*, void*) { return 0; }

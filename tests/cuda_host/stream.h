@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <vector>
 
 using Work = std::vector<std::function<void()>>;
@@ -8,6 +9,7 @@ using Work = std::vector<std::function<void()>>;
 /// Work waits here until the host does, so a result that is read too early is wrong.
 struct Stream {
   Work queued, recorded;
+  std::future<int> running;
   bool is_recording = false;
 
   int add(std::function<void()> work) {

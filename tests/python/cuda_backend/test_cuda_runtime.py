@@ -106,7 +106,6 @@ def test_other_libraries_arrays(library):
         assert result.tolist() == (view(values * 2) + 1).tolist()
 
 
-@needs_gpu
 def test_long_loop_can_be_interrupted():
     x, n = pt.scalar("x"), pt.lscalar("n")
     states = pytensor.scan(pt.cos, outputs_info=x, n_steps=n, return_updates=False)
