@@ -6,6 +6,7 @@ With TENFOLD_TEST_GPU set, a missing GPU fails the tests instead.
 import ctypes
 import importlib.util
 import os
+import zlib
 from pathlib import Path
 
 _STAND_IN = Path(__file__).parents[1] / "cuda_host" / "libtenfold_cuda_host.so"
@@ -28,3 +29,10 @@ if IS_EMULATED:
         for root in wheels.submodule_search_locations:
             for nvrtc in Path(root).glob("*/lib/libnvrtc.so.13"):
                 os.environ.setdefault("TENFOLD_TEST_NVRTC", str(nvrtc))
+
+
+def joins_current_test():
+    """The stand-in runs two compilers, so it takes every test but only some of its parameters."""
+    name = os.environ.get("PYTEST_CURRENT_TEST", "")
+    takes_all = not IS_EMULATED or os.environ.get("TENFOLD_TEST_ALL_CUDA")
+    return bool(takes_all) or "[" not in name or zlib.crc32(name.encode()) % 5 == 0
