@@ -160,8 +160,7 @@ int cuLaunchKernel(HostKernel kernel, unsigned blocks, unsigned, unsigned, unsig
   return stream->add([=] {
     char* shared = nullptr;
     allocate(&shared, shared_bytes + 1, false);
-    has_failed |=
-        !run_grid(kernel, arguments.data(), blocks, threads, shared);
+    has_failed |= !run_grid(kernel, arguments.data(), blocks, threads, shared);
     release(shared);
   });
 }

@@ -68,7 +68,9 @@ def mode_of(target):
 def present_targets(widths=False):
     targets = TARGETS | NARROW_TARGETS if widths else TARGETS
     left_out = () if cuda_setup.joins_current_test() else ("cuda",)
-    return [name for name, (kind, _) in targets.items() if name not in left_out and is_present(kind)]
+    return [
+        name for name, (kind, _) in targets.items() if name not in left_out and is_present(kind)
+    ]
 
 
 def compile_everywhere(inputs, outputs, *, widths=False, targets=None, fallbacks=0, **keywords):

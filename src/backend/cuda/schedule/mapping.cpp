@@ -29,8 +29,12 @@ constexpr int64_t kReservedSharedBytes = 12 << 10, kLargestReplicatedBytes = 64 
 constexpr int64_t kLargestPartials = 1 << 25;
 
 int64_t ceil_div(int64_t a, int64_t b) { return (a - 1) / b + 1; }
-int64_t power_below(int64_t n) { return std::bit_floor<uint32_t>(std::clamp<int64_t>(n, 1, 1 << 30)); }
-int64_t power_above(int64_t n) { return std::bit_ceil<uint32_t>(std::clamp<int64_t>(n, 1, 1 << 30)); }
+int64_t power_below(int64_t n) {
+  return std::bit_floor<uint32_t>(std::clamp<int64_t>(n, 1, 1 << 30));
+}
+int64_t power_above(int64_t n) {
+  return std::bit_ceil<uint32_t>(std::clamp<int64_t>(n, 1, 1 << 30));
+}
 
 uint64_t mask_of(const std::vector<int>& axes) {
   uint64_t mask = 0;
