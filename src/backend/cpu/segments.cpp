@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "backend/cpu/access.h"
@@ -193,7 +192,9 @@ class Rearranger {
       };
       for (auto segment = segments_.begin(); segment != segments_.end() && !by_step; ++segment) {
         for (int64_t step = 1; step < segment->count; ++step) {
-          by_step |= std::memcmp(at(*segment, 0), at(*segment, step), sizeof(T)) != 0;
+          // By bits, so that a NaN equals itself and the two zeros differ.
+          by_step |= !std::ranges::equal(std::as_bytes(std::span(at(*segment, 0), 1)),
+                                         std::as_bytes(std::span(at(*segment, step), 1)));
         }
       }
       const int64_t steps = by_step ? length_ : 1;

@@ -51,10 +51,11 @@ def test_use_after_fork_names_spawn():
 
 def test_processes_take_turns_to_compile(tmp_path):
     # This compiler fails if another copy of itself is running, and is slow enough to meet one.
+    # MLX and PyTensor also ask for its version, which needs no turn.
     compiler = tmp_path / "g++"
     compiler.write_text(
         f'''#!/bin/sh
-        [ "$1" = --version ] && exit 0
+        case "$1" in --version | -v) exit 0 ;; esac
         mkdir "$TMPDIR/busy" && sleep 1 && "{shutil.which("g++")}" "$@" && rmdir "$TMPDIR/busy"
         '''
     )
