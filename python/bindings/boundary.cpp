@@ -140,15 +140,12 @@ bool needs_no_filter(nb::handle value, const Boundary& type) {
 }
 
 nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data) {
+  // NumPy would call a size that overflows a value error. This makes it a memory error.
+  require_room(bytes_for(dtype, shape));
   PyObject* created = PyArray_NewFromDescr(
       &PyArray_Type, new_descriptor(dtype), static_cast<int>(shape.size()),
       reinterpret_cast<const npy_intp*>(shape.data()), nullptr, nullptr, 0, nullptr);
-  if (!created) {
-    nb::python_error refusal;
-    // NumPy calls a size that overflows a value error. This makes it a memory error.
-    bytes_for(dtype, shape);
-    throw nb::python_error(std::move(refusal));
-  }
+  if (!created) throw nb::python_error();
   data = PyArray_DATA(as_array(created));
   return nb::steal(created);
 }

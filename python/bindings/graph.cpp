@@ -1,6 +1,8 @@
 // Values, leaves and elementwise operations.
 #include <nanobind/stl/variant.h>
 
+#include <array>
+
 #include "bindings/boundary.h"
 #include "bindings/interpreter.h"
 #include "graph/elementwise.h"
@@ -34,11 +36,21 @@ Value constant(nb::handle data, const Boundary& type) {
   });
   const ArrayView view = argument->bind(data, type);
   // Integers may be indices, checked only once. A later write to them must not reach compiled code.
-  if (!is_float(view.dtype) || view.size() < kSharedElements || !view.is_dense()) {
-    return ir::constant(Array::copy_of(view));
+  const bool may_share = is_float(view.dtype) && view.size() >= kSharedElements;
+  if (may_share && view.is_dense()) {
+    return ir::constant(
+        Array(view.dtype, {view.shape.begin(), view.shape.end()}, view.data, argument));
   }
-  return ir::constant(
-      Array(view.dtype, {view.shape.begin(), view.shape.end()}, view.data, argument));
+  // A gradient holds the transpose of each design matrix, as a view of the same memory.
+  if (may_share && view.rank() == 2) {
+    std::vector<int64_t> shape{view.shape[1], view.shape[0]};
+    const std::array strides{view.strides[1], view.strides[0]};
+    if (ArrayView{view.data, view.dtype, shape, strides.data()}.is_dense()) {
+      return transpose(ir::constant(Array(view.dtype, std::move(shape), view.data, argument)),
+                       {1, 0});
+    }
+  }
+  return ir::constant(Array::copy_of(view));
 }
 
 /// Checks a translation's result against the type that PyTensor declares, and takes on its lengths.

@@ -1,6 +1,9 @@
 #include "support/memory.h"
 
 #include <sys/mman.h>
+#ifdef __linux__
+#include <sys/sysinfo.h>
+#endif
 
 #include <algorithm>
 
@@ -25,7 +28,19 @@ Memory own(void* memory, size_t bytes, [[maybe_unused]] bool huge) {
 
 }  // namespace
 
+void require_room([[maybe_unused]] size_t bytes) {
+#ifdef __linux__
+  constexpr size_t kSurelyFits = size_t{1} << 28;
+  struct sysinfo machine{};
+  if (bytes > kSurelyFits && sysinfo(&machine) == 0 &&
+      bytes / machine.mem_unit > machine.totalram + machine.totalswap) {
+    fail(ErrorKind::Memory, "cannot allocate {} bytes, which is more than this machine has", bytes);
+  }
+#endif
+}
+
 Memory allocate(size_t bytes) {
+  require_room(bytes);
   return own(std::aligned_alloc(kAlignment, align_up(std::max<size_t>(bytes, 1))), bytes, true);
 }
 

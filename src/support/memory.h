@@ -22,6 +22,10 @@ struct Free {
 };
 using Memory = std::unique_ptr<std::byte, Free>;
 
+/// Throws if the machine's memory and swap together are too small. A system that overcommits would
+/// grant the request, and kill the process when it used the memory.
+void require_room(size_t bytes);
+
 Memory allocate(size_t bytes);
 /// Large blocks cost nothing until they are touched. Aligned only for the largest element.
 Memory allocate_zeroed(size_t bytes);

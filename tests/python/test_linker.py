@@ -224,14 +224,24 @@ def test_calls_keep_nothing():
             with pytest.raises(IndexError):
                 function(bad, np.float64(2))
         gc.collect()
-        return tracemalloc.get_traced_memory()[0], sys.getrefcount(good), sys.getrefcount(bad)
+        # Only what these calls allocate, since other threads of the test runner allocate too.
+        ours = [tracemalloc.Filter(True, __file__, all_frames=True)]
+        held = sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(ours).traces)
+        return held, sys.getrefcount(good), sys.getrefcount(bad)
 
-    tracemalloc.start()
+    tracemalloc.start(4)
     try:
         before, after = work(), work()
     finally:
         tracemalloc.stop()
     assert after[0] - before[0] < 4000 and after[1:] == before[1:]
+
+
+def test_a_large_constant_and_its_transpose():
+    for design in (noise(9000, 8), np.asfortranarray(noise(9000, 8))):
+        b = pt.vector("b")
+        loss = pt.tanh(design @ b).sum()
+        agree([b], [loss, pytensor.grad(loss, b)], [noise(8)])
 
 
 def test_a_dropped_function_frees_its_data():

@@ -43,7 +43,9 @@ def test_outputs_are_mlx_arrays_of_their_own(dtype):
     assert all(isinstance(result, mx.array) for result in results)
     assert not np.shares_memory(np.asarray(results[2]), np.asarray(results[3]))
     for result, want in zip(results, wanted, strict=True):
-        np.testing.assert_array_equal(np.asarray(mx.contiguous(result)), want, strict=True)
+        np.testing.assert_array_equal(
+            np.asarray(mx.contiguous(result, stream=mx.cpu)), want, strict=True
+        )
 
 
 def test_shared_variables_hold_numpy_arrays():
