@@ -191,3 +191,11 @@ def test_import_order(order):
     if not all(find_spec(name.split(".")[0]) for name in order.split()):
         pytest.skip("a peer is not installed")
     subprocess.run([sys.executable, "-c", SCRIPT, *order.split()], check=True)
+
+
+def test_many_indices_into_an_empty_array():
+    x, i = pt.vector("x"), pt.lvector("i")
+    for function in agree([x, i], x[i].inc(1.0), [noise(3), np.zeros(500, "int64")]).values():
+        fresh = pytensor.function([x, i], x[i].inc(1.0), mode=function.maker.mode)
+        with pytest.raises(IndexError):
+            fresh(noise(0), np.zeros(500, "int64"))

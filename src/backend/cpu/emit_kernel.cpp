@@ -317,6 +317,7 @@ class KernelEmitter {
 }  // namespace
 
 void emit_kernel(FunctionEmitter& f, const Kernel& kernel) {
+  if (std::ranges::count(kernel.extents, 0, &Count::factor) > 0) return;
   Builder& b = f.b;
   const Width width = choose_width(kernel, f.unit.program, f.unit.machine);
   if (kernel.order.empty()) return KernelEmitter(f, kernel, width, nullptr, nullptr).emit_level();
