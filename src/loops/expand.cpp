@@ -47,13 +47,7 @@ bool swaps_last_axes(const Value& x) {
 Value expand_matmul(const Value& x) {
   const Value &a = x.input(0), &b = x.input(1);
   const int rank = x.rank();
-  std::array sides{length_of(a.extent(rank - 2)), length_of(a.extent(rank - 1)),
-                   length_of(b.extent(rank - 1))};
-  std::ranges::sort(sides);
-  const int64_t section = sides[0] * sides[1];
-  const bool is_thin =
-      sides[0] <= 1 || section <= kLargestThinSection ||
-      (section <= kLargestInlinedProduct && section * sides[2] <= kLargestInlinedProduct);
+  const bool is_thin = is_thin_product(x, kLargestInlinedProduct);
   if (!is_complex(x.dtype()) && (is_thin || x.dtype() < DType::Float32)) {
     const DType dtype = x.dtype() == DType::Float16 ? DType::Float32 : x.dtype();
     const Value terms =
@@ -170,6 +164,17 @@ Values fuse_products(const Values& results) {
 }
 
 }  // namespace
+
+bool is_thin_product(const Value& product, int64_t most_terms) {
+  const Value &a = product.input(0), &b = product.input(1);
+  const int rank = product.rank();
+  std::array sides{length_of(a.extent(rank - 2)), length_of(a.extent(rank - 1)),
+                   length_of(b.extent(rank - 1))};
+  std::ranges::sort(sides);
+  const int64_t section = sides[0] * sides[1];
+  return sides[0] <= 1 || section <= kLargestThinSection ||
+         (section <= most_terms && section * sides[2] <= most_terms);
+}
 
 Values expand_for_loops(const Values& results, const Target& target) {
   const Values expanded = rewrite(results, [](const Value& x, const Node&) -> Value {

@@ -11,6 +11,7 @@
 #include "graph/library.h"
 #include "graph/primitives.h"
 #include "graph/traverse.h"
+#include "loops/expand.h"
 #include "math/definitions.h"
 
 namespace tenfold::cuda {
@@ -19,7 +20,7 @@ namespace {
 using namespace ir;
 
 /// A product with so little work, or so thin, fuses with its neighbours in place of a call.
-constexpr int64_t kLargestFusedProduct = 1 << 16, kLargestThinSection = 64;
+constexpr int64_t kLargestFusedProduct = 1 << 16;
 /// The host factors a smaller matrix sooner than the device, trip there and back included.
 constexpr int64_t kSmallestFactored = 32;
 /// Matrices of a batch are factored one by one, which pays only for large ones.
@@ -236,12 +237,7 @@ class Adapter {
   Value product(const Value& x) const {
     const Value &a = x.input(0), &b = x.input(1);
     const int rank = x.rank();
-    std::array sides{length_of(a.extent(rank - 2)), length_of(a.extent(rank - 1)),
-                     length_of(b.extent(rank - 1))};
-    std::ranges::sort(sides);
-    const int64_t section = sides[0] * sides[1];
-    if (sides[0] <= 1 || section <= kLargestThinSection ||
-        section * sides[2] <= kLargestFusedProduct || !has_blas(device_)) {
+    if (loops::is_thin_product(x, kLargestFusedProduct) || !has_blas(device_)) {
       const Value terms = expand_dims(a, {rank}) * expand_dims(b, {rank - 2});
       return reshape(reduce(terms, Combine::Add, {rank - 1}), x.shape());
     }
