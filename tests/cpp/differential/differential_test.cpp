@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "differential/needed_errors.h"
 #include "differential/random_graph.h"
 #include "eval/evaluate.h"
 #include "graph/print.h"
-#include "rewrite/prune.h"
 #include "runtime/function.h"
 #include "support/memory.h"
 #include "support/strided.h"
@@ -139,18 +139,15 @@ Outcome evaluated(const ir::Graph& graph, const std::vector<Array>& arguments) {
 std::string fault_in(const Outcome& got, const ir::Graph& graph,
                      const std::vector<Array>& arguments) {
   Outcome wanted = evaluated(graph, arguments);
-  // What a loop or a branch computes for results that nothing uses need not raise its errors.
-  if (wanted.error && !got.error) {
-    wanted =
-        evaluated({graph.parameters, rewriting::prune_unused_results(graph.results)}, arguments);
-  }
   for (const auto& error : {got.error, wanted.error}) {
     if (error && error->kind() == ErrorKind::Internal) return error->what();
   }
   if (got.error) return wanted.error ? "" : got.error->what();
-  // Nor need work whose result has no elements, once shapes show that.
-  if (wanted.error && std::ranges::count(arguments, 0, &Array::size) > 0) return "";
-  if (wanted.error) return text("this error was lost: {}", wanted.error->what());
+  if (wanted.error) {
+    const auto regardless = results_past_failed_checks(graph, arguments);
+    if (!regardless) return text("this error was lost: {}", wanted.error->what());
+    wanted.arrays = *regardless;
+  }
   for (size_t i = 0; i < wanted.arrays.size(); ++i) {
     const std::string fault = difference(got.arrays.at(i), wanted.arrays[i]);
     if (!fault.empty()) return text("result {}: {}", i, fault);
