@@ -6,8 +6,10 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from harness import assert_close, noise
+from harness import assert_close, noise, reference
 from mlx_checks import eager
+
+import tenfold
 
 VALUE = np.array([1 + 2.0**-40, -0.7, 3.25])
 
@@ -32,6 +34,23 @@ def test_float64_moves_to_the_cpu_stream():
     assert_close(function(VALUE)[0], np.exp(VALUE), rtol=1e-15)
     (tanh,) = [line for line in function.vm.describe().splitlines() if "tanh" in line]
     assert "cpu stream" not in tanh
+
+
+@pytest.mark.parametrize("use_compile", [False, True])
+def test_the_gpu_does_not_wait_for_float64(use_compile):
+    def step(single, double):
+        return single * 2 % 7, double + 1
+
+    x, y = pt.fvector("x"), pt.dvector("y")
+    traces = pytensor.scan(step, None, [x, y], n_steps=130, return_updates=False)
+    mode = tenfold.mode("mlx", device="cpu-as-gpu", use_compile=use_compile, warn=str)
+    call = [np.float32([1, 2, 3]), VALUE]
+    for outputs in ([-x, -y], [x.shape, y.shape[0] / 2], traces):
+        function, oracle = pytensor.function([x, y], outputs, mode, on_unused_input="ignore"), reference([x, y], outputs)
+        for length in (3, 2):
+            arguments = [argument[:length] for argument in call]
+            for got, want in zip(function(*arguments), oracle(*arguments), strict=True):
+                assert_close(got, want)
 
 
 def test_true_narrows():

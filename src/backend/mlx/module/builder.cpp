@@ -7,7 +7,6 @@
 #include "mlx/compile_impl.h"
 #include "mlx/ops.h"
 #include "mlx/version.h"
-#include "support/text.h"
 
 namespace tenfold::backend::mlx {
 namespace {
@@ -18,12 +17,6 @@ using ArrayFunction = std::function<Arrays(const Arrays&)>;
 
 mx::Shape shape_of(const Output& output, Frame& frame) {
   return stored_shape(frame.extents(output.shape));
-}
-
-/// Holds `Device::CpuAsGpu` to what MLX demands of every GPU.
-void require_single_precision(const Arrays& arrays) {
-  const auto is_wide = [](const mx::array& x) { return x.dtype() == mx::float64; };
-  expect(std::ranges::none_of(arrays, is_wide), "no float64 on the GPU's stream");
 }
 
 }  // namespace
@@ -82,10 +75,6 @@ mx::Stream Builder::stream_for(DType dtype) const {
 
 void Builder::add(const Instruction& instruction, Frame& frame) {
   Arrays results = results_of(instruction, frame);
-  if (plan_.abilities.device == Device::CpuAsGpu && !instruction.on_cpu) {
-    require_single_precision(frame.arrays(instruction.inputs));
-    require_single_precision(results);
-  }
   for (size_t i = 0; i < results.size(); ++i) {
     frame.set(instruction.outputs[i].slot, std::move(results[i]));
   }

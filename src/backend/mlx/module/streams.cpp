@@ -11,7 +11,9 @@
 #include <filesystem>
 #include <mutex>
 #include <thread>
+#include <unordered_set>
 
+#include "mlx/primitives.h"
 #include "mlx/scheduler.h"
 #include "mlx/transforms.h"
 #include "mlx/version.h"
@@ -47,6 +49,27 @@ bool evaluate_promptly(Arrays& arrays, mx::Stream cpu) {
   const bool was_prompt = stay_awake_until([&] { return arrays.back().is_available(); }, 300us);
   for (mx::array& x : arrays) x.wait();
   return was_prompt;
+}
+
+bool is_float64(const mx::array& x) { return x.dtype() == mx::float64; }
+
+/// Holds an evaluation to what MLX demands where there is a GPU: float64 meets no primitive but
+/// those of `cpu`. Even one on MLX's default stream would be on the GPU.
+void require_float64_on(mx::Stream cpu, const Arrays& results) {
+  const auto require = [&](const mx::array& x, const Arrays& inputs) {
+    expect(x.primitive().stream() == cpu || (!is_float64(x) && std::ranges::none_of(inputs, is_float64)),
+           "no float64 on the GPU's stream");
+  };
+  // MLX gathers the results in one more primitive, on the stream of the first.
+  require(results[0], results);
+  std::unordered_set<uintptr_t> seen;
+  for (Arrays pending = results; !pending.empty();) {
+    const mx::array x = std::move(pending.back());
+    pending.pop_back();
+    if (is_computed(x) || !seen.insert(x.id()).second) continue;
+    require(x, x.inputs());
+    pending.insert(pending.end(), x.inputs().begin(), x.inputs().end());
+  }
 }
 
 /// MLX writes each CPU kernel in place, in a folder that all processes share. Chains that start
@@ -90,6 +113,13 @@ mx::Stream Streams::on(Device device) {
 }
 
 void Streams::evaluate(Arrays arrays) {
+  std::erase_if(arrays, is_computed);
+  if (arrays.empty()) return;
+  // The first array's stream waits for them all, and a GPU's may not even wait for float64.
+  if (const auto wide = std::ranges::find_if(arrays, is_float64); wide != arrays.end()) {
+    std::rotate(arrays.begin(), wide, wide + 1);
+  }
+  if (streams_[static_cast<size_t>(Device::CpuAsGpu)]) require_float64_on(on(Device::Cpu), arrays);
   try {
     std::optional<KernelFolderLock> turn;
     if (std::exchange(may_compile_, false)) turn.emplace();
