@@ -24,7 +24,9 @@ class Evaluated : public ir::Routine {
 
   void run(std::span<const ArrayView> inputs, ir::Results& results) const override {
     std::vector<Array> arguments;
-    for (const ArrayView& input : inputs) arguments.push_back(Array::copy_of(input));
+    for (const ArrayView& input : inputs) {
+      arguments.emplace_back(input.dtype, std::vector(input.shape.begin(), input.shape.end()), input.data, nullptr);
+    }
     size_t position = 0;
     for (const Array& value : eval::evaluate(graph_, arguments)) {
       value.view().copy_to(results.allocate(position++, value.dtype(), value.shape()));
