@@ -25,7 +25,8 @@ class Evaluated : public ir::Routine {
   void run(std::span<const ArrayView> inputs, ir::Results& results) const override {
     std::vector<Array> arguments;
     for (const ArrayView& input : inputs) {
-      arguments.emplace_back(input.dtype, std::vector(input.shape.begin(), input.shape.end()), input.data, nullptr);
+      arguments.emplace_back(input.dtype, std::vector(input.shape.begin(), input.shape.end()),
+                             input.data, nullptr);
     }
     size_t position = 0;
     for (const Array& value : eval::evaluate(graph_, arguments)) {

@@ -1,5 +1,6 @@
 // TENFOLD_FUZZ_FIRST and TENFOLD_FUZZ_COUNT pick the seeds, TENFOLD_FUZZ_BACKEND the back end, and
-// TENFOLD_FUZZ_VERBOSE prints each graph before it runs.
+// TENFOLD_FUZZ_VERBOSE prints each graph before it runs. MLX runs eagerly unless
+// TENFOLD_FUZZ_MLX_COMPILE is 1, and plans odd seeds as for a GPU.
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -26,9 +27,11 @@ int64_t setting(const char* name, int64_t otherwise) {
   return value ? std::strtoll(value, nullptr, 10) : otherwise;
 }
 
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
 /// Sanitizers do not see generated code, so its arrays touch a page that faults.
 Array guarded_array(DType dtype, std::vector<int64_t> shape, bool guards_end) {
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t page = page_size();
   const size_t bytes = bytes_for(dtype, shape), inner = align_up(bytes, page);
   auto* start = static_cast<char*>(
       mmap(nullptr, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -50,16 +53,18 @@ struct Outcome : ir::Results {
   std::optional<Error> error;
 };
 
-/// The argument in guarded memory: dense, reversed, transposed or unaligned.
+/// The argument in guarded, read-only memory: dense, unaligned, transposed, reversed or with gaps.
 struct Disguised {
   Disguised(const Array& value, uint64_t how) : view(value.view()) {
     const auto element = static_cast<int64_t>(size_of(value.dtype()));
     const bool is_unaligned = how % 16 == 0;
-    memory = guarded_array(DType::UInt8, {static_cast<int64_t>(value.bytes()) + is_unaligned},
-                           how / 16 % 4 != 0);
+    const int64_t spacing = how % 16 == 3 ? 2 : 1;
+    memory =
+        guarded_array(DType::UInt8, {static_cast<int64_t>(value.bytes()) * spacing + is_unaligned},
+                      how / 16 % 4 != 0);
     char* data = static_cast<char*>(memory.raw()) + (is_unaligned && how / 16 % 4 == 0);
-    strides = dense_strides(value.shape(), element);
-    const std::vector<int64_t> dense = strides;
+    const std::vector<int64_t> dense = dense_strides(value.shape(), element);
+    strides = dense_strides(value.shape(), element * spacing);
     if (how % 16 == 1) {
       strides = dense_strides(std::vector(value.shape().rbegin(), value.shape().rend()), element);
       std::ranges::reverse(strides);
@@ -68,6 +73,8 @@ struct Disguised {
       strides[0] = -strides[0];
     }
     copy_strided(value.shape(), element, value.raw(), dense.data(), data, strides.data());
+    const size_t into_page = reinterpret_cast<uintptr_t>(memory.raw()) % page_size();
+    mprotect(static_cast<char*>(memory.raw()) - into_page, into_page + memory.bytes(), PROT_READ);
     view.data = data;
     view.strides = strides.data();
   }
@@ -120,7 +127,7 @@ Options options_for(uint64_t seed) {
   options.cpu = {.vector_bits = 512 >> (seed % 5 % 3 * (seed % 5 < 3)),
                  .threads = 1 + static_cast<int>(seed % 3)};
   options.mlx.use_compile = setting("TENFOLD_FUZZ_MLX_COMPILE", 0) != 0;
-  options.mlx.device = setting("TENFOLD_FUZZ_MLX_AS_GPU", 0) != 0 ? "cpu-as-gpu" : "";
+  options.mlx.device = seed % 2 == 1 ? "cpu-as-gpu" : "";
   options.warn = [](const std::string&) {};
   return options;
 }

@@ -233,7 +233,8 @@ class Tracer {
 
 }  // namespace
 
-std::optional<std::vector<Array>> results_past_failed_checks(const Graph& graph, std::span<const Array> arguments) {
+std::optional<std::vector<Array>> results_past_failed_checks(const Graph& graph,
+                                                             std::span<const Array> arguments) {
   Tracer trace(graph, arguments);
   std::vector<Array> results;
   for (const Value& x : graph.results) {

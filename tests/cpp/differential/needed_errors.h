@@ -12,6 +12,7 @@
 namespace tenfold::testing {
 
 /// The results, unless an element or an extent of one comes from a value whose check fails.
-std::optional<std::vector<Array>> results_past_failed_checks(const ir::Graph& graph, std::span<const Array> arguments);
+std::optional<std::vector<Array>> results_past_failed_checks(const ir::Graph& graph,
+                                                             std::span<const Array> arguments);
 
 }  // namespace tenfold::testing

@@ -13,7 +13,8 @@ TEST(NeededErrors, AreThoseThatReachAResult) {
   const Value x = real({4}), holds = parameter({DType::Bool});
   const Value failed = check(x, holds, CheckKind::Assertion, {ErrorKind::Assertion, {"false"}});
   const auto needs = [&](const Value& result, bool passes = false) {
-    return !results_past_failed_checks({{x, holds}, {result}}, std::array{waves({4}), number(passes)});
+    return !results_past_failed_checks({{x, holds}, {result}},
+                                       std::array{waves({4}), number(passes)});
   };
   EXPECT_TRUE(needs(total(failed * 0)));
   EXPECT_FALSE(needs(total(failed), true));

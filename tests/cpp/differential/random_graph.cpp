@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
+#include "autodiff/differentiate.h"
 #include "graph/control.h"
 #include "graph/elementwise.h"
 #include "graph/traverse.h"
@@ -28,23 +30,21 @@ Value summable(const Value& x) {
 
 Value as_number(const Value& x) { return x.dtype() == DType::Bool ? cast(x, DType::Int32) : x; }
 
-/// An external call whose result has a shape that only running it tells.
-Value through_host(const Value& x) {
-  const auto copy = [](std::span<const ArrayView> inputs, Results& results) {
-    inputs[0].copy_to(results.allocate(0, inputs[0].dtype, inputs[0].shape));
-  };
-  const CallResult result{x.dtype(), std::vector<std::optional<Extent>>(x.rank())};
-  return call(host::make_routine("copy", copy), {x}, {result})[0];
-}
-
 }  // namespace
 
 RandomGraph::RandomGraph(uint64_t seed, int steps) : random_(seed) {
-  is_large_ = one_in(25);
+  long_axes_ = one_in(30) ? 1 : one_in(80) ? 2 : 0;
+  has_gradients_ = one_in(4);
   const bool is_symbolic = one_in(2);
-  for (int i = 0; i < 3; ++i) {
-    lengths_.push_back(is_large_ && i == 0 ? 60000 + below(9000) : any_length());
+  for (size_t i = 0; i < 3; ++i) {
+    const int64_t least = long_axes_ == 1 ? 90000 : 450;
+    lengths_.push_back(i < long_axes_ ? least + below(least / 5) : any_length());
     extents_.push_back(is_symbolic && !one_in(3) ? symbolic_extent() : Extent(lengths_.back()));
+    if (const Value& symbol = extents_[i].symbol()) {
+      longest_[symbol] = i < long_axes_   ? static_cast<double>(lengths_[i])
+                         : long_axes_ > 0 ? 3
+                                          : 70;
+    }
   }
   for (int i = 0; i < 3; ++i) {
     Shape shape;
@@ -62,16 +62,19 @@ RandomGraph::RandomGraph(uint64_t seed, int steps) : random_(seed) {
   random_.seed(later_seed);
   graph_.results = {pool_.back()};
   while (!one_in(3)) graph_.results.push_back(any_value());
+  if (Value& last = graph_.results.back(); last.rank() > 1 && one_in(4))
+    last = move_axis(last, 0, last.rank() - 1);
 }
 
 int64_t RandomGraph::any_length() {
-  if (is_large_) return 1 + below(3);
+  if (long_axes_ > 0) return 1 + below(3);
   return one_of<int64_t>({0, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 12, 15, 16, 17, 31, 33, 70});
 }
 
 DType RandomGraph::any_dtype() {
-  if (one_in(16)) return DType::Float16;
-  if (one_in(2)) return one_in(4) ? DType::Float32 : DType::Float64;
+  if (has_gradients_ && !one_in(4)) return DType::Float64;
+  if (!has_gradients_ && one_in(16)) return DType::Float16;
+  if (!has_gradients_ && one_in(2)) return one_in(4) ? DType::Float32 : DType::Float64;
   return static_cast<DType>(below(static_cast<int64_t>(DType::UInt64) + 1));
 }
 
@@ -90,10 +93,10 @@ Array RandomGraph::any_array(DType dtype, const std::vector<int64_t>& shape) {
 }
 
 std::vector<Array> RandomGraph::arguments() {
-  for (size_t i = is_large_ ? 1 : 0; i < extents_.size() && calls_ > 0; ++i) {
-    if (!extents_[i].is_constant() && !one_in(3)) lengths_[i] = any_length();
+  for (size_t i = 0; i < extents_.size() && calls_ > 0; ++i) {
+    if (extents_[i].is_constant() || one_in(3)) continue;
+    lengths_[i] = i < long_axes_ ? lengths_[i] - 1 - below(9) : any_length();
   }
-  if (is_large_ && calls_ > 0 && !extents_[0].is_constant()) lengths_[0] += 1 + below(9);
   ++calls_;
   std::vector<Array> arrays;
   for (const Value& input : graph_.parameters) {
@@ -136,26 +139,47 @@ Value RandomGraph::filling(const Type& type) { return broadcast(partner(type), t
 
 Value RandomGraph::any_indices(const Extent& length) {
   Value indices = any_value();
-  if (indices.rank() > 2 || is_large_ || one_in(3))
+  if (indices.rank() > 2 || long_axes_ > 0 || one_in(3))
     indices = any_leaf({DType::Int64, {any_length()}});
-  if (is_large_ && length.is_constant() && length.constant() < 9) indices = pool_[3];
+  if (long_axes_ > 0 && length.is_constant() && length.constant() < 9) indices = pool_[3];
   if (one_in(8)) indices = iota(length);
-  if (one_in(8) && !is_large_) indices = constant(any_array(DType::Int64, {200 + below(100)}));
+  if (one_in(8) && long_axes_ == 0) indices = constant(any_array(DType::Int64, {200 + below(100)}));
   indices = cast(indices, DType::Int64);
   return one_in(30) ? indices : elementwise(Op::Rem, {indices, length.value()});
 }
 
-bool RandomGraph::is_affordable(const Value& x) const {
-  // For the largest lengths that the symbols can take.
+double RandomGraph::longest(const Value& extent) {
+  if (const auto found = longest_.find(extent); found != longest_.end()) return found->second;
+  const auto of = [&](size_t input) { return longest(extent.input(input)); };
+  const auto of_result = [&](const Value& x) {
+    return longest(x.extent(extent->ints()[1]).value());
+  };
+  return longest_[extent] = [&]() -> double {
+    switch (extent.op()) {
+      case Op::Constant: return static_cast<double>(extent->ints()[0]);
+      case Op::Add: return of(0) + of(1);
+      case Op::Mul: return of(0) * of(1);
+      case Op::Min: return std::min(of(0), of(1));
+      case Op::Max: return std::max(of(0), of(1));
+      case Op::Select: return std::max(of(1), of(2));
+      case Op::Sub:
+      case Op::Div:
+      case Op::Check: return of(0);
+      case Op::ResultExtent: {
+        const Node& tuple = *extent.input(0).node();
+        if (tuple.op == Op::Call) return of_result(tuple.inputs[0]);
+        return std::max(of_result(branch_side(tuple, 0)[extent->ints()[0]]),
+                        of_result(branch_side(tuple, 1)[extent->ints()[0]]));
+      }
+      default: return 5;
+    }
+  }();
+}
+
+bool RandomGraph::is_affordable(const Value& x) {
   double size = 1;
-  for (const Extent& extent : x.shape()) {
-    const bool may_be_long = is_large_ && extent != extents_[1] && extent != extents_[2];
-    size *= extent.is_constant() ? std::max(1.0, static_cast<double>(extent.constant()))
-            : may_be_long        ? 7e4
-            : is_large_          ? 3
-                                 : 70;
-  }
-  return size <= 9e5 && x.rank() <= 4;
+  for (const Extent& extent : x.shape()) size *= std::max(1.0, longest(extent.value()));
+  return size <= (long_axes_ > 0 ? 9e5 : 3.5e5) && x.rank() <= 4;
 }
 
 void RandomGraph::grow(int steps) {
@@ -166,6 +190,7 @@ void RandomGraph::grow(int steps) {
 }
 
 Value RandomGraph::any_operation(const Value& x) {
+  if (has_gradients_ && depth_ == 0 && is_float(x.dtype()) && one_in(5)) return any_gradient(x);
   const int64_t kind = below(x.rank() == 0 ? 11 : 25);
   if (kind < 7) return any_elementwise(x);
   if (kind == 7) return depth_ < 2 ? any_loop(x) : x;
@@ -187,6 +212,7 @@ Value RandomGraph::any_elementwise(const Value& x) {
     case 4:
     case 5:
       if (is_float(x.dtype())) {
+        if (has_gradients_ && one_in(2)) return tamed(x * y);
         if (one_in(3)) return tamed(floor(x / select(eq(y, 0), 3, y)));
         const Op op = one_of<Op>(
             {Op::Exp, Op::Log, Op::Sqrt, Op::Sigmoid, Op::Softplus, Op::Lgamma, Op::Sin});
@@ -203,7 +229,7 @@ Value RandomGraph::any_elementwise(const Value& x) {
 
 Value RandomGraph::any_view(const Value& x) {
   Shape shape = x.shape();
-  switch (x.rank() == 0 ? 0 : below(6)) {
+  switch (x.rank() == 0 ? 0 : below(7)) {
     case 0: {
       const int64_t axis = below(x.rank() + 1);
       shape.insert(shape.begin() + axis, one_in(3) ? Extent(1) : one_of(extents_));
@@ -217,6 +243,7 @@ Value RandomGraph::any_view(const Value& x) {
     }
     case 2: std::ranges::reverse(shape); return one_in(2) ? reshape(x, shape) : ops::flatten(x);
     case 3: return ops::flip(x, below(x.rank()));
+    case 4: return any_padding(x);
     default: {
       const int axis = static_cast<int>(below(x.rank()));
       if (one_in(3)) shape[axis] = 1 + below(3);
@@ -227,8 +254,21 @@ Value RandomGraph::any_view(const Value& x) {
   }
 }
 
+Value RandomGraph::any_padding(const Value& x) {
+  Shape shape = x.shape();
+  Region region = whole(shape);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (one_in(3)) continue;
+    const int64_t before = below(3);
+    region[axis].start = before;
+    shape[axis] = shape[axis] + (before + below(3));
+  }
+  return update(full(shape, any_leaf({x.dtype()})), region, x, Combine::Set);
+}
+
 Value RandomGraph::any_reduction(const Value& x) {
   Axes axes{below(x.rank())};
+  if (one_in(16)) return one_in(2) ? sort(x) : argsort(x);
   if (one_in(8)) return ops::argmax_axes(x, axes, one_in(2));
   if (one_in(8))
     return tamed(cumulate(as_number(tamed(x)), Combine::Add, static_cast<int>(axes[0])));
@@ -302,7 +342,8 @@ Value RandomGraph::any_grouped_sum(const Value& x) {
 }
 
 Value RandomGraph::any_product(const Value& x) {
-  if (x.rank() != 2 || is_large_ || x.dtype() == DType::Float16) return through_host(x);
+  if (x.rank() == 1 && one_in(2)) return any_product(expand_dims(x, {below(2)}));
+  if (x.rank() != 2 || long_axes_ == 1 || x.dtype() == DType::Float16) return through_host(x);
   const Value right = filling({x.dtype(), {x.extent(1), one_in(3) ? Extent(1) : one_of(extents_)}});
   return tamed(matmul(x, right));
 }
@@ -314,9 +355,32 @@ Value RandomGraph::any_guarded(const Value& x) {
   return is_float(x.dtype()) ? select(holds, x, -INFINITY) : through_host(x);
 }
 
+/// Ties share a gradient, so it has fractions. It is rounded where no simple one lies.
+Value RandomGraph::any_gradient(const Value& x) {
+  const Values slopes = autodiff::pull_back({x}, graph_.parameters, {filling(x.type())});
+  Value last = x;
+  for (const Value& slope : slopes) {
+    if (!slope) continue;
+    if (last != x) pool_.push_back(last);
+    last = tamed(floor(slope + std::numbers::inv_pi));
+  }
+  return last;
+}
+
+/// An external call whose result has a shape that only running it tells.
+Value RandomGraph::through_host(const Value& x) const {
+  if (has_gradients_) return x;
+  const auto copy = [](std::span<const ArrayView> inputs, Results& results) {
+    inputs[0].copy_to(results.allocate(0, inputs[0].dtype, inputs[0].shape));
+  };
+  const CallResult result{x.dtype(), std::vector<std::optional<Extent>>(x.rank())};
+  return call(host::make_routine("copy", copy), {x}, {result})[0];
+}
+
 Value RandomGraph::any_loop(const Value& x) {
   const Values outer = pool_;
-  const bool scans = x.rank() > 0 && !is_large_ && one_in(2);
+  const bool scans =
+      x.rank() > 0 && longest(x.extent(0).value()) <= 300 && long_axes_ == 0 && one_in(2);
   Loop loop(scans ? x.extent(0) : Extent(below(4)));
   const Values initial{any_value(), any_value()};
   pool_.push_back(loop.index);

@@ -1,10 +1,12 @@
 // Random well-typed graphs, for comparing compiled code with the evaluator.
 //
-// Every float in them is a small integer, a NaN or an infinity: functions are rounded, and what
-// grows is clamped. Sums are then exact in any order, so results must be equal, with no tolerance.
+// Every float in them is a small integer, a NaN or an infinity: functions and gradients are
+// rounded, and what grows is clamped. Sums are then exact in any order, so results must be equal,
+// with no tolerance.
 #pragma once
 
 #include <random>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/primitives.h"
@@ -40,11 +42,14 @@ class RandomGraph {
   Value filling(const ir::Type& type);
   Value any_indices(const ir::Extent& length);
 
-  bool is_affordable(const Value& x) const;
+  /// About the most that an int64 value of rank 0 can be, if it is made from extents.
+  double longest(const Value& extent);
+  bool is_affordable(const Value& x);
   void grow(int steps);
   Value any_operation(const Value& x);
   Value any_elementwise(const Value& x);
   Value any_view(const Value& x);
+  Value any_padding(const Value& x);
   Value any_reduction(const Value& x);
   Value any_indexing(const Value& x);
   Value any_grouped_sum(const Value& x);
@@ -52,15 +57,21 @@ class RandomGraph {
   Value any_loop(const Value& x);
   Value any_branch(const Value& x);
   Value any_guarded(const Value& x);
+  Value any_gradient(const Value& x);
+  Value through_host(const Value& x) const;
 
   std::mt19937_64 random_;
   ir::Graph graph_;
   ir::Values pool_;
   ir::Shape extents_;
   std::vector<int64_t> lengths_;
+  std::unordered_map<Value, double> longest_;
   int depth_ = 0;
   int calls_ = 0;
-  bool is_large_ = false;
+  /// How many of the extents are long enough for threads. The others are then short.
+  size_t long_axes_ = 0;
+  /// Then there is no call, which has no derivative, and no float that rounds a gradient coarsely.
+  bool has_gradients_ = false;
 };
 
 }  // namespace tenfold::testing

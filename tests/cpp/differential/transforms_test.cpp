@@ -30,11 +30,6 @@ void for_each_graph(const Test& test) {
   for (int seed = 0; seed < seed_count() && !::testing::Test::HasFailure(); ++seed) {
     RandomGraph random(seed, 1 + seed * 7 % 24);
     const std::vector<Array> arguments = random.arguments();
-    // The evaluator holds every value whole, which a few of the graphs are too large for.
-    const auto is_large = [](const Node* node) {
-      return static_size(node->type.shape) > 1'000'000;
-    };
-    if (std::ranges::any_of(topological_order(random.graph().results), is_large)) continue;
     try {
       eval::evaluate(random.graph(), arguments);
     } catch (const Error&) {

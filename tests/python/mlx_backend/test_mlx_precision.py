@@ -46,7 +46,10 @@ def test_the_gpu_does_not_wait_for_float64(use_compile):
     mode = tenfold.mode("mlx", device="cpu-as-gpu", use_compile=use_compile, warn=str)
     call = [np.float32([1, 2, 3]), VALUE]
     for outputs in ([-x, -y], [x.shape, y.shape[0] / 2], traces):
-        function, oracle = pytensor.function([x, y], outputs, mode, on_unused_input="ignore"), reference([x, y], outputs)
+        function, oracle = (
+            pytensor.function([x, y], outputs, mode, on_unused_input="ignore"),
+            reference([x, y], outputs),
+        )
         for length in (3, 2):
             arguments = [argument[:length] for argument in call]
             for got, want in zip(function(*arguments), oracle(*arguments), strict=True):

@@ -57,7 +57,8 @@ bool is_float64(const mx::array& x) { return x.dtype() == mx::float64; }
 /// those of `cpu`. Even one on MLX's default stream would be on the GPU.
 void require_float64_on(mx::Stream cpu, const Arrays& results) {
   const auto require = [&](const mx::array& x, const Arrays& inputs) {
-    expect(x.primitive().stream() == cpu || (!is_float64(x) && std::ranges::none_of(inputs, is_float64)),
+    expect(x.primitive().stream() == cpu ||
+               (!is_float64(x) && std::ranges::none_of(inputs, is_float64)),
            "no float64 on the GPU's stream");
   };
   // MLX gathers the results in one more primitive, on the stream of the first.
