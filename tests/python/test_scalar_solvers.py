@@ -54,6 +54,21 @@ def test_minima_are_in_the_same_valley_as_scipy_finds():
     agree([x, c, points], flat(minima), *calls, [0.0, np.nan, [0.0, 1.0]], rtol=1e-6)
 
 
+def test_the_lowest_settings_that_scipy_takes():
+    x, c = pt.dscalar(), pt.dscalar()
+    objective, interval = pt.cosh(x - c), (-1.0, 3.0)
+    exact, none = {"options": {"xtol": 0, "maxiter": 30}}, {"options": {"maxiter": 0}}
+    results = [
+        minimize_scalar(objective, x, method, optimizer_kwargs=settings)
+        for method in ("brent", "golden")
+        for settings in (exact, none)
+    ]
+    results.append(minimize_scalar(objective, x, "bounded", bounds=interval, optimizer_kwargs=none))
+    for method, settings in (("brentq", {"maxiter": 0}), ("toms748", {"rtol": 2.3e-16})):
+        results.append(root_scalar(x - c, x, method, bracket=interval, optimizer_kwargs=settings))
+    agree([x, c], flat(results), [0.0, 0.7], rtol=1e-6)
+
+
 def test_gradient_of_a_root_for_each_of_a_batch():
     x, c, targets = pt.dscalar(), pt.dscalar(), pt.dvector()
     root, _ = root_scalar(x**3 - c, x, method="newton", jac=True)

@@ -1,7 +1,8 @@
 """`root_scalar` and `minimize_scalar`. SciPy runs any method or option that is not listed here."""
 
+import math
 import sys
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from pytensor.graph.basic import Apply
@@ -33,6 +34,17 @@ _METHODS: dict[str, tuple[str, int, _Settings]] = {
 _MINIMISERS = ("brent", "golden", "bounded")
 
 
+def _lowest_settings(op: MinimizeScalarOp | RootScalarOp) -> _Settings:
+    """SciPy refuses less."""
+    if op.is_minimization:
+        return {"xtol": 0} if op.method == "brent" else {}
+    lowest = {"xtol": math.ulp(0), "maxiter": 1}
+    if op.method == "toms748":
+        return lowest | {"rtol": _EPSILON}
+    is_bracketed = _METHODS[op.method][0] == "bracket"
+    return lowest | {"rtol": 4 * _EPSILON, "maxiter": 0} if is_bracketed else lowest
+
+
 def _settings(op: MinimizeScalarOp | RootScalarOp) -> _Settings | None:
     """The options with their defaults, or None if SciPy must judge them."""
     if op.method not in _METHODS or op.is_minimization != (op.method in _MINIMISERS):
@@ -48,8 +60,8 @@ def _settings(op: MinimizeScalarOp | RootScalarOp) -> _Settings | None:
     is_plain = (
         settings.keys() == defaults.keys()
         and isinstance(settings["maxiter"], Integral)
-        and all(value is not None and value > 0 for value in settings.values())
-        and settings.get("rtol", 1) >= 4 * _EPSILON
+        and all(isinstance(value, Real) for value in settings.values())
+        and all(settings[name] >= lowest for name, lowest in _lowest_settings(op).items())
     )
     return settings if is_plain else None
 
@@ -71,7 +83,7 @@ def _solve(op: MinimizeScalarOp | RootScalarOp, node: Apply, *inputs: Value) -> 
 
     parameters = [ir.parameter(boundary_of(x.type), "") for x in op.fgraph.inputs]
     values = translate_graph(op.fgraph, parameters)[: derivatives + 1]
-    tolerances = settings.get("xtol") or settings["xatol"], settings.get("rtol", 0.0)
+    tolerances = settings["xatol" if op.method == "bounded" else "xtol"], settings.get("rtol", 0.0)
     x, succeeded = ir.solve_scalar(
         op.method, parameters, values, points[start], arguments, *tolerances, settings["maxiter"]
     )
