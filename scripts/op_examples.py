@@ -8,12 +8,14 @@ import pytensor.scalar as ps
 import pytensor.sparse as sparse
 import pytensor.tensor as pt
 import scipy.sparse
+from pytensor import typed_list
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor import basic, blas, extra_ops, fourier, linalg, optimize
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.linalg.solvers import linear_control, tridiagonal
 from pytensor.tensor.math import MulWithoutZeros, ProdWithoutZeros
 from pytensor.tensor.shape import Shape_i
+from pytensor.tensor.type_other import make_slice
 
 
 def tensor_examples() -> list[Any]:
@@ -23,7 +25,13 @@ def tensor_examples() -> list[Any]:
     v = pytensor.shared(rng.normal(size=64).astype("float32"))
     i = pytensor.shared(rng.permutation(64).astype("int32"))
     one = pytensor.shared(np.float32(1))
-    return [*dense(a, v, i, one), *factorisations(a, v), *sparse_ops(a, v), *solvers(one)]
+    return [
+        *dense(a, v, i, one),
+        *factorisations(a, v),
+        *sparse_ops(a, v, i),
+        *lists(v, i),
+        *solvers(one),
+    ]
 
 
 def dense(a: Any, v: Any, i: Any, one: Any) -> list[Any]:
@@ -117,12 +125,13 @@ def factorisations(a: Any, v: Any) -> list[Any]:
     ]
 
 
-def sparse_ops(a: Any, v: Any) -> list[Any]:
+def sparse_ops(a: Any, v: Any, i: Any) -> list[Any]:
     matrix = scipy.sparse.random(64, 64, 0.1, "csr", "float32", random_state=0)
     rows, columns = pytensor.shared(matrix), pytensor.shared(matrix.tocsc())
     data, *structure = sparse.csm_properties(rows)
     rebuilt = sparse.CSR(data, *structure)
     gradients = [pt.grad(sparse.structured_dot(x, a).sum(), x) for x in (rows, columns)]
+    comparisons = (sparse.eq, sparse.neq, sparse.lt, sparse.le, sparse.gt, sparse.ge)
     return [
         rebuilt,
         rows.T,
@@ -135,7 +144,35 @@ def sparse_ops(a: Any, v: Any) -> list[Any]:
         rows + a,
         sparse.col_scale(columns, v),
         sparse.row_scale(columns, v),
+        rows + rows,
+        rows * rows,
+        rows * v,
+        sparse.math.AddSparseSparseData()(rows, rows),
+        sparse.math.StructuredAddSparseDenseVector()(rows, v),
+        sparse.math.Usmm()(v[0], rows, a, a),
+        sparse.true_dot(rows, rows),
+        sparse.sampling_dot(a, a, rows),
+        *(compare(rows, other) for compare in comparisons for other in (rows, a)),
+        sparse.cast(rows, "int32"),
+        sparse.clean(rows),
+        sparse.hstack([rows, rows]),
+        sparse.vstack([rows, rows]),
+        sparse.diag(rows),
+        sparse.construct_sparse_from_list(a, a, i),
+        rows[1:],
+        rows[1, 1],
+        sparse.get_item_list(rows, i),
+        sparse.get_item_2lists(rows, i, i),
+        sparse.basic.GetItemListGrad()(rows, i, rows),
+        sparse.basic.GetItem2ListsGrad()(rows, i, i, v),
     ]
+
+
+def lists(v: Any, i: Any) -> list[Any]:
+    items = typed_list.make_list([v, v])
+    edited = items.append(v).extend(items).insert(0, v).remove(v).reverse()
+    sliced = edited[make_slice(i[0].astype("int64"), None)]
+    return [items[0], items.count(v), items.ind(v), typed_list.length(sliced)]
 
 
 def solvers(one: Any) -> list[Any]:

@@ -10,7 +10,7 @@ import importlib
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import numpy as np
 import pytensor
 import pytensor.scalar as ps
 import pytensor.tensor as pt
+import scipy.sparse
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply, Constant
 from pytensor.graph.op import Op
@@ -74,6 +75,27 @@ wraps others, such as `Elemwise`, `Blockwise`, `Scan` or `OpFromGraph`, runs whe
 """
 
 
+BESIDE_NUMBA = """\
+## Beside Numba
+
+The registry of PyTensor's Numba back end covers {count} of these Ops, if its one entry for scalar
+Ops and its one for random Ops count for all.
+Native in Tenfold: {native}. Through Python: {missing}.
+
+SciPy drives `MinimizeOp` and `RootOp`, and calls an objective that Tenfold has compiled. These
+cases of native Ops run in Python too, and Numba compiles none of them:
+
+- complex arguments of `Erf`, `Gamma`, `Psi` and the other special functions;
+- a scalar solver with a method of the user's, or an option beyond its tolerances and `maxiter`;
+- `Lstsq` of a vector or of complex numbers, and `TensorSolve` to another rank than it declares;
+- `Choose` from a list that the graph does not build;
+- sparse matrices in BSR format.
+
+So do a `CAReduce` whose operation is not commutative, a search in a list of generators or slices,
+and a list of a library's own objects.
+"""
+
+
 def op_classes() -> list[type]:
     """Every Op of PyTensor that a user's graph can bring to a back end."""
     for name in ("sparse", "typed_list", "breakpoint", "tensor.fft", "tensor.fourier"):
@@ -96,6 +118,24 @@ def runs_in_python(op_class: type) -> bool:
     return translation_of(op_class) in (None, solve_in_scipy)
 
 
+def compiled_by_numba(op_class: type) -> bool:
+    """Whether Numba's registry has code for the class, in place of a call of its `perform`."""
+    dispatch = importlib.import_module("pytensor.link.numba.dispatch.basic").numba_funcify.dispatch
+    return dispatch(op_class) is not dispatch(object)
+
+
+def beside_numba(classes: list[type]) -> str:
+    theirs = [c for c in classes if compiled_by_numba(c)]
+    missing = [c for c in theirs if runs_in_python(c)]
+    return BESIDE_NUMBA.format(
+        count=len(theirs), native=len(theirs) - len(missing), missing=listed(missing) or "none"
+    )
+
+
+def listed(classes: Iterable[type]) -> str:
+    return ", ".join(f"`{name}`" for name in sorted({c.__name__ for c in classes}))
+
+
 def examples(classes: list[type]) -> Iterator[Any]:
     """Graphs that between them use each translated Op."""
     yield from tensor_examples()
@@ -111,13 +151,14 @@ def examples(classes: list[type]) -> Iterator[Any]:
 
 
 def places_of(node: Apply) -> tuple[str, ...]:
-    """Where the node runs on each device, with its tensors of floats as the only inputs."""
+    """Where the node runs on each device, with its data as the only inputs."""
     plain = Mode("tenfold", optimizer=None)
     values = pytensor.function([], node.inputs, mode=plain)()
     inputs, arguments, operands = [], [], []
     for x, value in zip(node.inputs, values, strict=True):
         is_data = isinstance(value, np.ndarray) and (value.size > 4 or value.dtype.kind == "f")
-        if isinstance(x, Constant) or not (is_data or isinstance(value, np.random.Generator)):
+        is_object = isinstance(value, np.random.Generator | list) or scipy.sparse.issparse(value)
+        if isinstance(x, Constant) or not (is_data or is_object):
             operands.append(x if isinstance(x, Constant) else x.type.make_constant(value))
             continue
         operands.append(x.type())
@@ -162,18 +203,17 @@ def row_of(op_class: type, measured: dict[type, tuple[str, ...]]) -> tuple[str, 
 def page() -> str:
     classes = op_classes()
     measured = measure(classes)
-    rows: dict[str, dict[tuple[str, ...], list[str]]] = {name: {} for name in FAMILIES.values()}
+    rows: dict[str, dict[tuple[str, ...], list[type]]] = {name: {} for name in FAMILIES.values()}
     for op_class in classes:
         family = next(FAMILIES[key] for key in FAMILIES if path_of(op_class).startswith(key))
-        rows[family].setdefault(row_of(op_class, measured), []).append(op_class.__name__)
+        rows[family].setdefault(row_of(op_class, measured), []).append(op_class)
     lines = [INTRODUCTION.format(version=pytensor.__version__)]
     for family, groups in rows.items():
         lines += [f"## {family}", "", "| CPU | MLX | CUDA | Ops |", "| --- | --- | --- | --- |"]
-        for places, names in sorted(groups.items()):
-            listed = ", ".join(f"`{name}`" for name in sorted(set(names)))
-            lines.append(f"| {' | '.join(places)} | {listed} |")
+        for places, group in sorted(groups.items()):
+            lines.append(f"| {' | '.join(places)} | {listed(group)} |")
         lines.append("")
-    return "\n".join(lines)
+    return "\n".join([*lines, beside_numba(classes)])
 
 
 if __name__ == "__main__":

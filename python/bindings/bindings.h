@@ -18,6 +18,7 @@ void bind_boundary(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_sparse(nb::module_& module);
 void bind_solvers(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_cuda(nb::module_& module);

@@ -11,6 +11,7 @@
 
 #include "bindings/device_arrays.h"
 #include "bindings/interpreter.h"
+#include "host/list.h"
 #include "support/memory.h"
 #include "support/text.h"
 
@@ -83,11 +84,40 @@ bool store_scalar(nb::handle value, DType dtype, void* destination) {
   return false;
 }
 
+Array copy_from_python(nb::handle value, const Boundary& type) {
+  Argument argument;
+  const ArrayView view = argument.bind(value, type);
+  if (view.dtype != type.dtype || view.shape.size() != type.shape.size()) {
+    fail(ErrorKind::Type, "an item of a list must be {} of rank {}, but is {} of rank {}",
+         name_of(type.dtype), type.shape.size(), name_of(view.dtype), view.rank());
+  }
+  return Array::copy_of(view);
+}
+
+Object list_from_python(nb::handle value, const Boundary& type) {
+  std::vector<Array> items;
+  if (type.build_record) {
+    for (const Boundary& part : type.items) items.push_back(copy_from_python(value, part));
+  } else {
+    for (const nb::handle item : value) items.push_back(copy_from_python(item, type.items[0]));
+  }
+  return std::make_shared<host::List>(std::move(items));
+}
+
+nb::object list_to_python(const Object& list, const Boundary& type) {
+  nb::list items;
+  for (const Array& item : host::List::of(list).items()) {
+    items.append(copy_to_python(item.view(), type.items.at(type.build_record ? items.size() : 0)));
+  }
+  if (type.build_record) return shared_object(type.build_record)(items);
+  return std::move(items);
+}
+
 }  // namespace
 
 ArrayView Argument::bind(nb::handle value, const Boundary& type) {
   if (type.dtype == DType::Object) {
-    object_ = type.kind.from_python(value);
+    object_ = type.items.empty() ? type.kind.from_python(value) : list_from_python(value, type);
     return {&object_, DType::Object};
   }
   if (PyArray_Check(value.ptr())) {
@@ -155,7 +185,10 @@ nb::object scalar_of(nb::handle array) {
 }
 
 nb::object copy_to_python(const ArrayView& view, const Boundary& type) {
-  if (type.dtype == DType::Object) return type.kind.to_python(*static_cast<Object*>(view.data));
+  if (type.dtype == DType::Object) {
+    const Object& object = *static_cast<Object*>(view.data);
+    return type.items.empty() ? type.kind.to_python(object) : list_to_python(object, type);
+  }
   void* data = nullptr;
   const nb::object array = new_array(view.dtype, view.shape, data);
   view.copy_to(data);
@@ -183,6 +216,12 @@ void bind_boundary(nb::module_& module) {
           nb::arg("dtype"), nb::arg("shape"), nb::arg("filter") = nb::none(),
           nb::arg("is_scalar") = false)
       .def_static("host_object", [](const ObjectKind& kind) { return Boundary{.kind = kind}; })
+      .def_static("list_of", [](const Boundary& item) { return Boundary{.items = {item}}; })
+      .def_static("record",
+                  [](std::vector<Boundary> parts, const nb::callable& build) {
+                    if (parts.empty()) fail(ErrorKind::Value, "a record needs at least one part");
+                    return Boundary{.items = std::move(parts), .build_record = share(build)};
+                  })
       .def_ro("dtype", &Boundary::dtype)
       .def_ro("shape", &Boundary::shape)
       .def_prop_ro("is_python_object",

@@ -33,6 +33,11 @@ struct Boundary {
   Object new_mlx_array;
   /// An input may be an array on a GPU; an output is one.
   bool is_on_device = false;
+  /// For a `host::List`, which has no `kind`: the type of every item, or that of each of a record.
+  std::vector<Boundary> items;
+  /// For a record: makes the Python value of a list of its items. Each item's filter reads its own
+  /// from that value.
+  Object build_record;
 };
 
 /// A Python value, viewed for compiled code. It keeps the value alive.

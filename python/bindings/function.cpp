@@ -148,7 +148,7 @@ class Function::Outputs : public backend::mlx::MlxResults {
     if (!list.is_valid()) throw nb::python_error();
     for (size_t i = 0; i < types_.size(); ++i) {
       nb::object& value = slots_[i].array;
-      if (!value.is_valid()) value = types_[i].kind.to_python(slots_[i].object);
+      if (!value.is_valid()) value = copy_to_python({&slots_[i].object, DType::Object}, types_[i]);
       if (types_[i].is_scalar) value = scalar_of(value);
       // Code that wraps the back end, as for complex numbers, asks for plain memory.
       if (types_[i].new_mlx_array && !slots_[i].is_mlx) {

@@ -1,10 +1,10 @@
-// Linear algebra, sorting, signals, sparse matrices and random draws.
+// Linear algebra, sorting, signals, lists and random draws.
 #include "bindings/boundary.h"
 #include "ops/linalg.h"
+#include "ops/list.h"
 #include "ops/ordering.h"
 #include "ops/shapes.h"
 #include "ops/signal.h"
-#include "ops/sparse.h"
 #include "random/draw.h"
 #include "random/generator.h"
 
@@ -111,30 +111,12 @@ void bind_sequences(nb::module_& module) {
   module.def("backward_rfft", &ops::backward_real_fft);
 }
 
-void bind_sparse(nb::module_& module) {
-  using ops::Sparse;
-  nb::class_<Sparse>(module, "Sparse", "A CSR or CSC matrix, as the tensors that hold it.")
-      .def(nb::init<Value, Value, Value, ir::Extent, ir::Extent, bool>())
-      .def_static("from_dense", &ops::sparse_from_dense)
-      .def_ro("data", &Sparse::data)
-      .def_ro("indices", &Sparse::indices)
-      .def_ro("indptr", &Sparse::indptr)
-      .def_ro("rows", &Sparse::rows)
-      .def_ro("columns", &Sparse::columns)
-      .def_ro("by_columns", &Sparse::by_columns)
-      .def("transposed", &Sparse::transposed)
-      // Each of these checks the structure. Equal checks merge.
-      .def("coordinates", [](const Sparse& a) { return coordinates(checked_sparse(a)); })
-      .def("to_dense", [](const Sparse& a) { return to_dense(checked_sparse(a)); })
-      .def("dot",
-           [](const Sparse& a, const Value& b) { return sparse_product(checked_sparse(a), b); })
-      .def("sample_product",
-           [](const Sparse& a, const Value& x, const Value& y) {
-             return sampled_product(checked_sparse(a), x, y);
-           })
-      .def("sample", [](const Sparse& a, const Sparse& other) {
-        return resample(checked_sparse(a), checked_sparse(other));
-      });
+void bind_lists(nb::module_& module) {
+  module.def("make_list", &ops::make_list);
+  module.def("list_length", &ops::list_length);
+  module.def("list_item", &ops::list_item);
+  module.def("take_items", &ops::take_items);
+  module.def("join_lists", &ops::join_lists);
 }
 
 }  // namespace
@@ -143,7 +125,7 @@ void bind_library(nb::module_& module) {
   bind_factorisations(module);
   bind_matrix_functions(module);
   bind_sequences(module);
-  bind_sparse(module);
+  bind_lists(module);
   module.attr("GENERATOR") = random::generator_kind();
   module.def("draw", &random::draw, "distribution"_a, "generator"_a, "size"_a.none(),
              "parameters"_a, "length"_a = nb::none());

@@ -10,6 +10,7 @@ NB_MODULE(_core, module) {
   bind_graph(module);
   bind_ops(module);
   bind_library(module);
+  bind_sparse(module);
   bind_solvers(module);
   bind_control(module);
   bind_cuda(module);

@@ -211,9 +211,11 @@ class Vectorizer {
     return results;
   }
 
-  /// Runs a tuple once for each member. False if the shapes of its results may then differ.
+  /// Runs a tuple once for each member. False if its results do not stack: their shapes may differ,
+  /// or one is an object.
   bool visit_each_member(const Node& tuple) {
     const Values& picks = picks_[&tuple];
+    if (std::ranges::count(picks, DType::Object, &Value::dtype) > 0) return false;
     const Loop members = loop_over_batch(picks);
     for (const Value& row : members.stacked) {
       for (const Extent& extent : row.shape()) {
@@ -241,7 +243,7 @@ class Vectorizer {
     loop.stacked = substitute(results, members);
     for (const Value& row : loop.stacked) {
       if (row.dtype() != DType::Object) continue;
-      fail(ErrorKind::Unsupported, "vectorize: a generator or a sparse matrix cannot be batched");
+      fail(ErrorKind::Unsupported, "vectorize: a result that is no tensor cannot be batched");
     }
     return loop;
   }

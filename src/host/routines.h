@@ -58,20 +58,11 @@ RoutinePointer triangular_sylvester_routine();
 RoutinePointer sqrtm_routine();
 RoutinePointer tridiagonal_lu_routine();
 RoutinePointer tridiagonal_solve_routine(bool transposed);
-RoutinePointer sparse_check_routine();
-RoutinePointer sparse_lines_routine();
-RoutinePointer sparse_product_routine(bool by_columns);
-RoutinePointer sampled_product_routine();
-RoutinePointer resample_routine();
 
 /// A type that correlations and sparse products take, and whose sums serve for `dtype`.
 constexpr DType summed_type(DType dtype) {
   return dtype < DType::Float16 ? DType::Int64 : dtype == DType::Float16 ? DType::Float32 : dtype;
 }
-
-/// Throws unless these are the `indices` and `indptr` of a compressed sparse matrix.
-void check_sparse_structure(std::span<const int32_t> indices, std::span<const int32_t> starts,
-                            int64_t line_length);
 
 /// Makes a routine of a function object. Routines of one name and class are equal, so that equal
 /// calls merge: the name must tell all that the function holds.

@@ -1,5 +1,6 @@
-// Products of a compressed sparse matrix and dense ones. A line is a row of a CSR matrix or a
-// column of a CSC one. The structure was checked where the matrix entered the graph.
+// The routines that read a sparse matrix and give dense results.
+#include "host/sparse.h"
+
 #include <numeric>
 
 #include "host/matrices.h"
@@ -7,20 +8,6 @@
 
 namespace tenfold::host {
 namespace {
-
-/// The first two inputs.
-struct Structure {
-  explicit Structure(Inputs inputs)
-      : indices(static_cast<const int32_t*>(inputs[0].data)),
-        starts(static_cast<const int32_t*>(inputs[1].data)),
-        stored(inputs[0].shape[0]),
-        lines(inputs[1].shape[0] - 1) {}
-
-  const int32_t* indices;
-  const int32_t* starts;
-  int64_t stored;
-  int64_t lines;
-};
 
 template <class T>
 T sparse_dot(const T* weights, const int32_t* indices, int64_t count, const T* x, int64_t step) {
@@ -109,33 +96,79 @@ void resample(const Structure& pattern, const Structure& a, const T* data, int64
   }
 }
 
-}  // namespace
-
-RoutinePointer sparse_check_routine() {
-  return make_routine("sparse_check", [](Inputs inputs, ir::Results& results) {
-    const Structure a(inputs);
-    check_sparse_structure({a.indices, static_cast<size_t>(a.stored)},
-                           {a.starts, static_cast<size_t>(a.lines + 1)},
-                           *static_cast<const int64_t*>(inputs[2].data));
-    *static_cast<bool*>(results.allocate(0, DType::Bool, {})) = true;
-  });
+/// As `sample_product`, of the lines of sparse matrices. Those of `by_line` are spread in turn.
+template <class T>
+void sample_product(const Structure& a, const Compressed<T>& by_line, const Compressed<T>& by_index,
+                    int64_t length, T* samples) {
+  Scratch scratch;
+  T* dense = scratch.take<T>(length);
+  bool* is_stored = scratch.take<bool>(length);
+  std::fill_n(dense, length, T{});
+  std::fill_n(is_stored, length, false);
+  for (int64_t line = 0; line < a.lines; ++line) {
+    const Line<T> x = by_line[line];
+    for (int64_t k = 0; k < x.count; ++k) {
+      dense[x.indices[k]] += x.data[k];
+      is_stored[x.indices[k]] = true;
+    }
+    for (int64_t i = a.starts[line]; i < a.starts[line + 1]; ++i) {
+      const Line<T> y = by_index[a.indices[i]];
+      T sum{};
+      for (int64_t k = 0; k < y.count; ++k) {
+        if (is_stored[y.indices[k]]) sum += dense[y.indices[k]] * y.data[k];
+      }
+      samples[i] = sum;
+    }
+    for (int64_t k = 0; k < x.count; ++k) {
+      dense[x.indices[k]] = T{};
+      is_stored[x.indices[k]] = false;
+    }
+  }
 }
 
-void check_sparse_structure(std::span<const int32_t> indices, std::span<const int32_t> starts,
-                            int64_t line_length) {
+template <class T>
+void look_up(const Compressed<T>& a, std::span<const int64_t> lines, const int64_t* indices,
+             T* found) {
+  enum class Order : uint8_t { Unknown, Rising, Other };
+  Scratch scratch;
+  auto* orders = scratch.take<Order>(a.lines);
+  std::fill_n(orders, a.lines, Order::Unknown);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const Line<T> line = a[lines[i]];
+    Order& order = orders[lines[i]];
+    if (order == Order::Unknown) order = line.rises() ? Order::Rising : Order::Other;
+    std::ranges::subrange candidates(line.indices, line.indices + line.count);
+    if (order == Order::Rising) candidates = std::ranges::equal_range(candidates, indices[i]);
+    found[i] = T{};
+    for (const int32_t& index : candidates) {
+      if (index == indices[i]) found[i] += line.data[&index - line.indices];
+    }
+  }
+}
+
+void check_structure(const Structure& a, int64_t line_length) {
   int falls = 0;
-  for (size_t i = 1; i < starts.size(); ++i) falls |= starts[i] < starts[i - 1];
-  if (starts.empty() || starts.front() != 0 || falls || starts.back() != std::ssize(indices)) {
+  for (int64_t i = 0; i < a.lines; ++i) falls |= a.starts[i + 1] < a.starts[i];
+  if (a.lines < 0 || a.starts[0] != 0 || falls || a.starts[a.lines] != a.stored) {
     fail(ErrorKind::Value, "a sparse matrix's indptr must rise from 0 to its {} stored elements",
-         indices.size());
+         a.stored);
   }
   const auto last = static_cast<int32_t>(std::min<int64_t>(line_length - 1, INT32_MAX));
   int outside = 0;
-  for (const int32_t index : indices) outside |= (index < 0) | (index > last);
+  for (int64_t i = 0; i < a.stored; ++i) outside |= (a.indices[i] < 0) | (a.indices[i] > last);
   if (outside) {
     fail(ErrorKind::Index, "a sparse matrix has an index outside an axis of length {}",
          line_length);
   }
+}
+
+}  // namespace
+
+RoutinePointer sparse_check_routine() {
+  return make_routine("sparse_check", [](Inputs inputs, ir::Results& results) {
+    check_structure(Structure(inputs), *static_cast<const int64_t*>(inputs[2].data));
+    *static_cast<bool*>(results.allocate(0, DType::Bool, {})) = true;
+  });
 }
 
 RoutinePointer sparse_lines_routine() {
@@ -170,6 +203,27 @@ RoutinePointer sampled_product_routine() {
       sample_product(Structure(inputs), Matrices<T>(inputs[2]),
                      static_cast<const T*>(inputs[3].data),
                      static_cast<T*>(results.allocate(0, inputs[2].dtype, inputs[0].shape)));
+    });
+  });
+}
+
+RoutinePointer sampled_sparse_product_routine() {
+  return make_routine("sampled_sparse_product", [](Inputs inputs, ir::Results& results) {
+    visit_summed_type(inputs[4].dtype, [&]<class T>(T) {
+      sample_product(Structure(inputs), Compressed<T>(inputs.subspan(2)),
+                     Compressed<T>(inputs.subspan(5)), *static_cast<const int64_t*>(inputs[8].data),
+                     static_cast<T*>(results.allocate(0, inputs[4].dtype, inputs[0].shape)));
+    });
+  });
+}
+
+RoutinePointer sparse_lookup_routine() {
+  return make_routine("sparse_lookup", [](Inputs inputs, ir::Results& results) {
+    visit_summed_type(inputs[2].dtype, [&]<class T>(T) {
+      look_up(Compressed<T>(inputs),
+              {static_cast<const int64_t*>(inputs[3].data), static_cast<size_t>(inputs[3].size())},
+              static_cast<const int64_t*>(inputs[4].data),
+              static_cast<T*>(results.allocate(0, inputs[2].dtype, inputs[3].shape)));
     });
   });
 }

@@ -10,6 +10,7 @@ import pytest
 from harness import agree, agree_on, all_raise, noise
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
+from pytensor.link.c.type import generic
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.extra_ops import CumOp
@@ -113,11 +114,11 @@ def test_an_op_may_call_the_function_that_calls_it():
 
 
 def test_python_objects_pass_through(mode):
-    items, x = TypedListType(pt.dvector)(), pt.vector("x")
+    items, x = TypedListType(generic)(), generic("x")
     with pytest.warns(tenfold.FallbackWarning):
-        function = pytensor.function([items, x], [items.append(x * 2), items], mode=mode)
+        function = pytensor.function([items, x], [items.append(x), items], mode=mode)
     given = [np.ones(2)]
-    longer, same = function(given, [3.0])
+    longer, same = function(given, [6])
     np.testing.assert_equal([longer, same, given], [[[1, 1], [6]], [[1, 1]], [[1, 1]]])
     assert same is not given
 

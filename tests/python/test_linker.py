@@ -274,3 +274,11 @@ def test_the_table_of_ops_is_current():
     assert listed == {
         (c.__name__, place[op_table.runs_in_python(c)]) for c in op_table.op_classes()
     }
+
+
+def test_no_op_that_numba_compiles_runs_in_python():
+    classes = op_table.op_classes()
+    compiled = [c for c in classes if op_table.compiled_by_numba(c)]
+    assert len(classes) > len(compiled) > 200
+    assert [c for c in compiled if op_table.runs_in_python(c)] == []
+    assert op_table.beside_numba(classes) in op_table.PAGE.read_text()

@@ -15,6 +15,7 @@ from tenfold.translate import (  # noqa: F401
     scalar,
     scalar_solvers,
     signal,
+    slices,
     tensor,
 )
 from tenfold.translate.fallback import FallbackWarning
@@ -22,6 +23,7 @@ from tenfold.translate.graph import translate_function
 from tenfold.translate.registry import load_with, translates
 
 load_with("pytensor.sparse", "tenfold.translate.sparse")
+load_with("pytensor.typed_list", "tenfold.translate.lists")
 load_with("pytensor.xtensor", "tenfold.translate.xtensor")
 
 __all__ = ["FallbackWarning", "translate_function", "translates"]

@@ -13,7 +13,8 @@ from pytensor.tensor.type_other import NoneTypeT
 from tenfold import _core
 from tenfold._core import Value
 from tenfold.translate.fallback import call_perform, report_fallbacks
-from tenfold.translate.registry import Parts, boundary_of, load_deferred, parts_of, translation_of
+from tenfold.translate.parts import Parts, parts_of
+from tenfold.translate.registry import boundary_of, load_deferred, translation_of
 
 
 def translate_function(

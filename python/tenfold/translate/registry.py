@@ -2,15 +2,15 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import singledispatch
-from typing import Any, NamedTuple
+from typing import Any
 
 from pytensor.graph.type import Type
 from pytensor.scalar.basic import ScalarType
 from pytensor.tensor.type import TensorType
 
-from tenfold._core import PYTHON_OBJECT, Boundary, Value
+from tenfold._core import PYTHON_OBJECT, Boundary
 
 type Translation = Callable[..., Any]
 
@@ -77,16 +77,3 @@ def _tensor_boundary(type: TensorType) -> Boundary:
 @boundary_of.register(ScalarType)
 def _scalar_boundary(type: ScalarType) -> Boundary:
     return Boundary.tensor(type.dtype, (), type.filter, is_scalar=True)
-
-
-class Parts(NamedTuple):
-    """The tensors that an object is made of. Each boundary's filter reads one from the object."""
-
-    boundaries: list[Boundary]
-    assemble: Callable[[Sequence[Value]], Value]
-
-
-@singledispatch
-def parts_of(type: Type) -> Parts | None:
-    """Lets the inputs and constants of a type enter as tensors, which are not copied."""
-    return None
