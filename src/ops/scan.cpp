@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "graph/elementwise.h"
+#include "ops/broadcasting.h"
+#include "ops/list.h"
 #include "support/text.h"
 
 namespace tenfold::ops {
@@ -26,6 +28,14 @@ Value with_rows(const Value& x, const Extent& needed, const std::string& what) {
   const Values lengths{x.extent(0).value(), needed.value()};
   return guard(x, lengths[0] >= lengths[1], {"Scan: " + what + " has ", " rows, but needs ", ""},
                lengths);
+}
+
+Value same_shape(const Value& a, const Value& b) {
+  Value same = ir::bool_constant(true);
+  for (int axis = 0; axis < std::min(a.rank(), b.rank()); ++axis) {
+    same = same & ir::eq(a.extent(axis).value(), b.extent(axis).value());
+  }
+  return same;
 }
 
 /// PyTensor writes the initial rows into an empty buffer, which need never exist.
@@ -73,10 +83,17 @@ class Window {
   size_t size_;
 };
 
+/// How a loop carries the untraced states.
+enum class Carriage : uint8_t {
+  Tensors,  ///< Each keeps its shape. The outputs mean nothing unless `shapes_held` is true.
+  Lists,    ///< Each is the one item of a list, and may change shape. That costs two copies a step.
+};
+
 /// Builds the loop. How each output is read from its results is noted on the way.
 class ScanBuilder {
  public:
-  explicit ScanBuilder(const Scan& scan) : scan_(scan), loop_(step_count(scan.steps)) {}
+  ScanBuilder(const Scan& scan, Carriage carriage)
+      : scan_(scan), carriage_(carriage), loop_(step_count(scan.steps)) {}
 
   Values build(const ScanBody& body) {
     const Values produced = body(step_inputs());
@@ -91,18 +108,17 @@ class ScanBuilder {
       add_recurrent(scan_.recurrent[i].buffer.extent(0), initials_[i], *window++, *next++);
     }
     for (const Value& length : scan_.mapped_lengths) add_mapped(length, *next++);
-    for (size_t i = 0; i < scan_.untraced.size(); ++i) {
-      const size_t carry = first_untraced_ + i;
-      loop_.carries[carry].next = *next++;
-      readers_.emplace_back([this, carry] { return results_[carry]; });
-    }
-    if (scan_.may_stop) loop_.stop = ir::cast(*next, DType::Bool);
+    if (scan_.may_stop) loop_.stop = ir::cast(produced.back(), DType::Bool);
+    add_untraced({next, scan_.untraced.size()});
 
     results_ = loop_.finish();
     Values outputs;
     for (const auto& read : readers_) outputs.push_back(read());
     return outputs;
   }
+
+  /// After `build`: a rank-0 bool, which folds once the shapes that decide it are known.
+  Value shapes_held() const { return read_shapes_held_(); }
 
  private:
   using Reader = std::function<Value()>;
@@ -141,12 +157,62 @@ class ScanBuilder {
       for (const int64_t tap : taps) inputs.push_back(window.rows[reach + tap]);
     }
     first_untraced_ = loop_.carries.size();
-    for (const Value& initial : scan_.untraced) inputs.push_back(loop_.add_carry(initial));
+    for (const Value& initial : scan_.untraced) {
+      inputs.push_back(unpacked(loop_.add_carry(packed(initial)), initial));
+    }
     return inputs;
   }
 
-  static Value as_row(const Value& value, const Value& like) {
-    return ir::conform(ir::cast(value, like.dtype()), like.shape(), "an output of Scan");
+  bool is_packed(const Value& state) const {
+    return carriage_ == Carriage::Lists && state.rank() > 0;
+  }
+  Value packed(const Value& state) const { return is_packed(state) ? make_list({state}) : state; }
+  Value unpacked(const Value& carried, const Value& like) const {
+    if (!is_packed(like)) return carried;
+    return list_item(carried, ir::int64_constant(0), like.dtype(), like.rank());
+  }
+
+  void add_untraced(std::span<const Value> states) {
+    const auto carries = std::span(loop_.carries).subspan(first_untraced_, states.size());
+    Value fits = ir::bool_constant(true);
+    for (size_t i = 0; i < states.size(); ++i) {
+      Loop::Carry& carry = carries[i];
+      carry.next = packed(states[i]);
+      fits = fits & same_shape(carry.next, carry.variable);
+      readers_.emplace_back(
+          [this, i] { return unpacked(results_[first_untraced_ + i], scan_.untraced[i]); });
+    }
+    if (!fits->varies_in(loop_.id)) {
+      // What holds for the first step then holds for all.
+      read_shapes_held_ = [this, fits] {
+        return ir::branch(loop_.count > 0, {fits}, {ir::bool_constant(true)})[0];
+      };
+      return;
+    }
+    // Only running the loop can tell, so it stops at the first state that does not fit.
+    for (Loop::Carry& carry : carries) {
+      const Value next = ir::conform(carry.next, carry.variable.shape(), "a state of Scan");
+      carry.next = ir::branch(same_shape(carry.next, carry.variable), {next}, {carry.variable})[0];
+    }
+    const Value held = loop_.add_carry(ir::bool_constant(true));
+    loop_.carries.back().next = held & fits;
+    loop_.stop = loop_.stop | ~fits;
+    read_shapes_held_ = [this, carry = loop_.carries.size() - 1] { return results_[carry]; };
+  }
+
+  /// PyTensor assigns each row into a buffer, which stretches an axis of length 1.
+  static Value as_row(const Value& value, const ir::Type& row) {
+    return broadcast_at_run_time(ir::cast(value, row.dtype), row.shape, "an output of Scan");
+  }
+
+  /// The type that a value of the step has the first time, as a loop that stacks it would find.
+  ir::Type first_type(const Value& row) const {
+    Loop probe = loop_;
+    for (Loop::Carry& carry : probe.carries) carry.next = carry.variable;
+    probe.stacked = {row};
+    ir::Type type = probe.finish()[probe.carries.size()].type();
+    type.shape.erase(type.shape.begin());
+    return type;
   }
 
   Reader stack(const Value& row) {
@@ -158,7 +224,7 @@ class ScanBuilder {
     const int64_t lowest = std::ranges::min(given.read_taps);
     for (const int64_t tap : given.written_taps) {
       expect(tap >= lowest, "no write below the lowest tap");
-      window.rows[tap - lowest] = as_row(*next++, window.rows[0]);
+      window.rows[tap - lowest] = as_row(*next++, window.rows[0].type());
     }
     window.shift(loop_);
     readers_.emplace_back([this, &given, &window, retired = stack(window.rows[0])] {
@@ -171,7 +237,7 @@ class ScanBuilder {
   }
 
   void add_recurrent(const Extent& length, const Value& initial, Window& window, const Value& row) {
-    window.rows.push_back(as_row(row, window.rows[0]));
+    window.rows.push_back(as_row(row, window.rows[0].type()));
     window.shift(loop_);
     if (length == initial.extent(0)) {
       readers_.emplace_back([this, &window] { return ir::concat(window.final_rows(results_), 0); });
@@ -183,7 +249,7 @@ class ScanBuilder {
   void add_mapped(const Value& given_length, const Value& row) {
     const Extent length =
         given_length == scan_.steps ? planned() : checked_extent(given_length, "Scan");
-    add_trace(length, {}, row);
+    add_trace(length, {}, as_row(row, first_type(row)));
     if (length == planned()) return;
     // A loop that takes no step has no last row.
     readers_.back() = [this, all = readers_.back()] {
@@ -199,9 +265,7 @@ class ScanBuilder {
     const Extent spare = length - before - planned();
     const auto limit = upper_bound(length.value());
     const bool keeps_all = spare.is_constant() && spare.constant() >= 0;
-    const bool has_fixed_shape = std::ranges::none_of(
-        row.shape(), [&](const Extent& extent) { return extent.value()->varies_in(loop_.id); });
-    const bool cycles = limit && *limit > 0 && !keeps_all && has_fixed_shape;
+    const bool cycles = limit && *limit > 0 && !keeps_all;
     const Reader stored = cycles ? cycle(*limit, initial, row) : stack(row);
     readers_.emplace_back([=, this] {
       const Extent total = before + taken();
@@ -235,6 +299,7 @@ class ScanBuilder {
   }
 
   const Scan& scan_;
+  Carriage carriage_;
   Loop loop_;
   /// Of the rewritten buffers, then of the recurrent ones.
   std::vector<Window> windows_;
@@ -242,11 +307,18 @@ class ScanBuilder {
   Values initials_;
   size_t first_untraced_ = 0;
   std::vector<Reader> readers_;
+  Reader read_shapes_held_;
   Values results_;
 };
 
 }  // namespace
 
-Values scan(const Scan& scan, const ScanBody& body) { return ScanBuilder(scan).build(body); }
+Values scan(const Scan& scan, const ScanBody& body) {
+  ScanBuilder usual(scan, Carriage::Tensors);
+  Values outputs = usual.build(body);
+  const Value held = usual.shapes_held();
+  if (ir::is_constant(held, 1)) return outputs;
+  return ir::branch(held, outputs, ScanBuilder(scan, Carriage::Lists).build(body));
+}
 
 }  // namespace tenfold::ops

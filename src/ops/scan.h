@@ -28,13 +28,14 @@ struct Scan {
   std::vector<Recurrent> recurrent;
   /// For each output that no step reads, how many of the last rows to return.
   Values mapped_lengths;
-  /// The initial values of states of which only the last is returned.
+  /// The initial values of states of which only the last is returned. They may change shape.
   Values untraced;
   bool may_stop = false;
 };
 
 /// From a row of each sequence, the rows at each tap and the untraced states, to the rows written,
-/// the recurrent rows, the mapped rows, the untraced states, and whether to stop if it may.
+/// the recurrent rows, the mapped rows, the untraced states, and whether to stop if it may. It
+/// is called a second time unless the untraced states evidently keep their shapes.
 using ScanBody = std::function<Values(const Values&)>;
 
 /// Returns the rewritten buffers, the recurrent and the mapped rows, and the untraced states.

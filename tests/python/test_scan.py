@@ -3,7 +3,9 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from harness import agree, all_raise, compile_everywhere, noise
+from pytensor.compile.builders import OpFromGraph
 from pytensor.scan.utils import until
+from pytensor.tensor.blockwise import Blockwise
 
 
 def scan(*arguments, **keywords):
@@ -102,7 +104,7 @@ def test_rows_whose_length_the_step_computes():
     x = pt.matrix("x")
     rows = scan(lambda row: row[row > 0], x)
     functions = agree([x], rows, [np.array([[1.0, -1, 2], [-3, 4, 5]])])
-    all_raise(functions, ValueError, "shape", np.array([[1.0, -1, 2], [-3, -4, 5]]))
+    all_raise(functions, ValueError, "shape", np.array([[1.0, -1, 2], [3, 4, 5]]))
 
 
 def test_a_sequence_that_is_too_short():
@@ -118,3 +120,82 @@ def test_a_compiled_step_in_a_python_loop():
         lambda row, level: (level + row, level * 2), x, [pt.ones(()), None], mode="TENFOLD"
     )
     agree([x], traces, [noise(4)])
+
+
+def grow(state):
+    return pt.concatenate([state, 2 * state[-1:]])
+
+
+def test_an_untraced_state_may_grow():
+    x, steps = pt.vector("x"), pt.lscalar("steps")
+    states, copies, totals = scan(
+        lambda state, copy: (grow(state), 2 * state, state.sum()), None, [x, x, None], n_steps=steps
+    )
+
+    def expected(x, steps):
+        trace = [np.append(x, x[-1] * 2 ** np.arange(1, n + 1)) for n in range(steps + 1)]
+        return [trace[-1], 2 * trace[-2], np.array([state.sum() for state in trace[:-1]])]
+
+    calls = [[noise(3), 4], [noise(3), 1], [noise(1), 6]]
+    agree([x, steps], [states[-1], copies[-1], totals], *calls, oracle=expected)
+
+
+def test_the_data_may_decide_the_shape_of_a_state():
+    x, limits = pt.vector("x"), pt.vector("limits")
+    left = scan(lambda limit, state: (state[state > limit], until(limit > 90)), limits, x)[-1]
+    values = np.arange(5.0)
+    calls = [[values, np.array(c)] for c in ([-2.0, -1], [-1.0, -1, 2, 0], [3.0], [1.0, 99, 0])]
+    agree([x, limits], left, *calls, oracle=lambda x, limits: [x[x > limits.max()]])
+
+
+def test_a_growing_state_beside_draws_in_a_nested_loop():
+    x, rng = pt.matrix("x"), pytensor.shared(np.random.default_rng(1))
+
+    def step(state, rng):
+        rng, draw = pt.random.normal(rng=rng, size=1, return_next_rng=True)
+        return pt.concatenate([state, draw]), rng
+
+    rows = scan(lambda row: scan(step, None, [row, rng], n_steps=2)[0][-1], x)
+    draws = np.tile(np.random.default_rng(1).normal(size=2), (3, 1))
+    agree([x], rows, [noise(3, 4)], oracle=lambda x: [np.hstack([x, draws])])
+
+
+def test_a_state_that_keeps_its_shape_stays_a_tensor():
+    x, weights = pt.vector("x"), pt.matrix("weights")
+
+    def step(state):
+        return scan(lambda level: pt.tanh(weights @ level), None, state, n_steps=2)[-1]
+
+    last = scan(step, None, x, n_steps=3)[-1]
+    functions = agree([x, weights], last, [noise(3), noise(3, 3)], [noise(4), noise(4, 4)])
+    assert "list" not in functions["cpu"].vm.describe()
+
+
+def test_a_batch_of_loops_whose_states_may_change_shape():
+    x, weights, batch = pt.vector("x"), pt.matrix("weights"), pt.matrix("batch")
+    kept = scan(lambda state: pt.tanh(weights @ state), None, x, n_steps=3)[-1]
+    shrunk = scan(lambda state: state[state > 0] - 0.5, None, x, n_steps=2)[-1]
+    core = OpFromGraph([x, weights], [kept, shrunk.sum()])
+    outputs = Blockwise(core, signature="(n),(n,n)->(n),()")(batch, weights)
+
+    def expected(batch, w):
+        sums = np.where(batch > 0.5, batch - 1, 0).sum(axis=1)
+        return [np.tanh(np.tanh(np.tanh(batch @ w.T) @ w.T) @ w.T), sums]
+
+    agree([batch, weights], outputs, [noise(4, 5), noise(5, 5)], oracle=expected)
+
+
+def test_a_row_of_length_one_stretches_to_its_trace():
+    x, starts = pt.vector("x"), pt.lvector("starts")
+    largest = scan(lambda state: 2 * state[state >= state.max()], None, x, n_steps=3)
+    tapped = {"initial": pt.stack([x, x]), "taps": [-2, -1]}
+    sums = scan(lambda a, b: (a + b)[a >= a.max()], None, tapped, n_steps=3)
+    tails = scan(lambda start: x[start:], starts)
+    functions = agree([x, starts], [largest, sums, tails, tails[-1]], [noise(3), [0, 2, 0, 2]])
+    all_raise(functions, ValueError, "shape", noise(3), [0, 1])
+
+
+def test_a_traced_state_may_not_grow():
+    x = pt.vector("x")
+    functions = compile_everywhere([x], scan(grow, None, x, n_steps=3))
+    all_raise(functions, ValueError, "shape", noise(3))
