@@ -75,7 +75,9 @@ std::vector<size_t> row_group(const std::vector<const Address*>& addresses, size
                               const Kernel& kernel) {
   const Address& own = *addresses[member];
   const ExprId index = sole_index(own, kernel);
-  if (index == kNone || own.offset.factor_of(index) < 2) return {};
+  const int64_t stride =
+      own.offset.factor_of(index == kNone ? kernel.axis_expr(kernel.vector_axis) : index);
+  if (std::abs(stride) < 2) return {};
   std::map<int64_t, size_t> by_offset = neighbours_of(own, addresses);
   int64_t first = own.offset.constant;
   while (by_offset.contains(first - 1)) --first;
@@ -86,6 +88,21 @@ std::vector<size_t> row_group(const std::vector<const Address*>& addresses, size
     group.push_back(by_offset[offset]);
   }
   return group.size() > 1 ? group : std::vector<size_t>();
+}
+
+bool is_plain_copy(const Kernel& kernel) {
+  constexpr int64_t kShortestRun = 4096;
+  const Count& run = kernel.extents[kernel.vector_axis];
+  return kernel.order.back() == kernel.vector_axis && run.is_constant() &&
+         std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
+           const Expr& value = kernel.exprs[sink.value];
+           // A load makes each true byte 1.
+           return sink.combine == ir::Combine::Set && value.kind == Expr::Kind::Load &&
+                  value.dtype != DType::Bool &&
+                  run.factor >= kShortestRun / static_cast<int64_t>(size_of(value.dtype)) &&
+                  access_of(sink.address, kernel) == Access::Forward &&
+                  access_of(value.address, kernel) == Access::Forward;
+         });
 }
 
 bool is_permutation(const Expr& load, const Kernel& kernel, const Machine& machine) {
@@ -106,6 +123,26 @@ ExprId sole_index(const Address& address, const Kernel& kernel) {
     index = term.expr;
   }
   return index;
+}
+
+ExprId before_clamping(ExprId index, const Kernel& kernel) {
+  const Exprs& exprs = kernel.exprs;
+  if (exprs[index].op != ir::Op::Min) return kNone;
+  ExprId id = exprs[index].operands[0], bound = exprs[index].operands[1];
+  if (exprs[id].op != ir::Op::Max) std::swap(id, bound);
+  if (exprs[id].op != ir::Op::Max) return kNone;
+  const Expr& floor = exprs[exprs[id].operands[1]];
+  if (floor.kind != Expr::Kind::Constant || floor.immediate != 0) return kNone;
+  id = exprs[id].operands[0];
+  if (exprs[id].op == ir::Op::Select) id = exprs[id].operands[2];
+  if (exprs[id].op == ir::Op::Cast) id = exprs[id].operands[0];
+  const Expr &load = exprs[id], &ceiling = exprs[bound];
+  const bool fits = load.dtype == DType::Int64 ||
+                    (is_integer(load.dtype) && ceiling.kind == Expr::Kind::Constant &&
+                     ir::Scalar::of_integer(load.dtype, ceiling.immediate).bits == ceiling.immediate);
+  return fits && load.kind == Expr::Kind::Load && access_of(load.address, kernel) == Access::Forward
+             ? id
+             : kNone;
 }
 
 bool is_fixed_column(const Expr& load, const Kernel& kernel, const Program& program) {

@@ -7,6 +7,11 @@
 
 namespace tenfold::cpu {
 
+/// The lanes that choices made before a kernel's width is known count on.
+inline constexpr int64_t kLanes = 8;
+/// With fewer rows than this, it does not pay to look at how their indices are grouped.
+inline constexpr int64_t kFewestRows = 64;
+
 /// How an address moves from one lane to the next.
 enum class Access : uint8_t { Uniform, Forward, Backward, ByLane };
 
@@ -20,15 +25,22 @@ std::vector<const loops::Address*> load_addresses(const loops::Kernel& kernel);
 std::vector<size_t> column_group(const std::vector<const loops::Address*>& addresses, size_t member,
                                  const loops::Kernel& kernel);
 
-/// Likewise for neighbouring elements of the rows that an index picks.
+/// Likewise for neighbouring elements of rows that lie apart, or that an index picks.
 std::vector<size_t> row_group(const std::vector<const loops::Address*>& addresses, size_t member,
                               const loops::Kernel& kernel);
+
+/// Whether the kernel does nothing but copy long runs of elements.
+bool is_plain_copy(const loops::Kernel& kernel);
 
 /// Whether a gather's table fits in vector registers, where one permutation serves all lanes.
 bool is_permutation(const loops::Expr& load, const loops::Kernel& kernel, const Machine& machine);
 
 /// The one term of an address that is a computed index along the vector axis, or `kNone`.
 loops::ExprId sole_index(const loops::Address& address, const loops::Kernel& kernel);
+
+/// If an index is one that was loaded, and then wrapped and clamped: that load, or else `kNone`.
+/// The two are equal unless the loaded index is negative or wrong, and both fit the load's dtype.
+loops::ExprId before_clamping(loops::ExprId index, const loops::Kernel& kernel);
 
 /// Whether the expression loads one constant element for each row of a kernel that has one loop.
 bool is_fixed_column(const loops::Expr& load, const loops::Kernel& kernel,

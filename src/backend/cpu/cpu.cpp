@@ -10,6 +10,7 @@
 #include "backend/cpu/segments.h"
 #include "backend/cpu/split.h"
 #include "backend/cpu/stopwatch.h"
+#include "backend/cpu/strips.h"
 #include "backend/report.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
@@ -85,6 +86,7 @@ class NativeCode : public ir::Routine, public backend::Explainable {
 
 loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
   loops::Program program = loops::lower(graph, machine.target());
+  walk_in_strips(program.body, machine);
   loops::for_each_statement(program.body, [&](loops::Statement& statement) {
     auto* kernel = std::get_if<loops::Kernel>(&statement.node);
     if (!kernel || kernel->order.empty()) return;

@@ -23,6 +23,8 @@ class FunctionEmitter {
   llvm::Type* stored_type(DType dtype, int width = 1);
   llvm::Value* load(llvm::Value* pointer, DType dtype, int width = 1);
   void store(llvm::Value* pointer, DType dtype, llvm::Value* value);
+  /// Asks for the memory `bytes` past a pointer, which need not exist. With `once`, it is not kept.
+  void prefetch(llvm::Value* pointer, int64_t bytes, bool once);
   llvm::Value* load(const loops::Cell& cell);
   llvm::Value* value_of(const loops::Count& count);
 

@@ -1,7 +1,7 @@
 // A kernel as explicit vector code.
 //
 // The last vector of a loop steps back to end with the data, so it overlaps the one before. Loads
-// and stores then need no mask on any instruction set, the body is emitted once, and no lane holds
+// and stores then need no mask on any instruction set, a long body is emitted once, and no lane holds
 // junk. Only what accumulates masks out the lanes that it has seen already.
 #include <llvm/Analysis/VectorUtils.h>
 
@@ -21,6 +21,10 @@ using ir::Op;
 using llvm::Value;
 
 constexpr int64_t kMaxTotals = 8;
+/// Stepping back costs each pass a few instructions. A body this short, in a loop this long, is
+/// emitted twice instead.
+constexpr size_t kLongestRepeatedBody = 32;
+constexpr int64_t kFewestPlainPasses = 4;
 
 class KernelEmitter {
  public:
@@ -46,9 +50,11 @@ class KernelEmitter {
 
   /// Level 0 is outside all loops, and level n is inside the first n.
   void emit_level(size_t level = 0) {
+    std::vector<ExprId> here;
     for (ExprId id = 0; id < std::ssize(kernel_.exprs); ++id) {
-      if (level_of(kernel_.exprs[id].axes) == level) values_.emit(id);
+      if (level_of(kernel_.exprs[id].axes) == level) here.push_back(id);
     }
+    values_.emit(here);
     const bool is_innermost = level == kernel_.order.size();
     for (size_t i = 0; i < kernel_.sinks.size(); ++i) {
       const Sink& sink = kernel_.sinks[i];
@@ -92,22 +98,42 @@ class KernelEmitter {
     Value* end = level == 0 ? end_ : f_.value_of(extent);
     if (begin == f_.number(0) && end == f_.number(step)) return emit_level(level + 1);
 
-    const bool overlaps = step > 1 && (extent.factor % step != 0);
+    if (axis == kernel_.vector_axis && is_plain_copy(kernel_)) return copy_rows(begin, end);
+
+    const bool has_rest = step > 1 && (extent.factor % step != 0);
+    const bool repeats_body = has_rest && !is_search(level) && 
+                              kernel_.exprs.size() + kernel_.sinks.size() <= kLongestRepeatedBody &&
+                              extent.is_constant() && extent.factor >= kFewestPlainPasses * step;
+    const bool overlaps = has_rest && !repeats_body;
     Value* last = b_.CreateSub(end, f_.number(step));
+    const auto emit_pass = [&](Value* nominal, Value* position) {
+      values_.positions[axis] = position;
+      if (position != nominal) unseen_ = lanes_from(b_.CreateSub(nominal, position));
+      emit_level(level + 1);
+      if (position != nominal) unseen_ = nullptr;
+    };
     llvm::AllocaInst* counter = ops_.local(b_.getInt64Ty());
     b_.CreateStore(begin, counter);
     f_.emit_repeat([&] {
       Value* nominal = b_.CreateLoad(b_.getInt64Ty(), counter);
-      values_.positions[axis] =
-          overlaps ? ops_.apply(Op::Min, DType::Int64, {nominal, last}) : nominal;
-      if (overlaps) unseen_ = lanes_from(b_.CreateSub(nominal, values_.positions[axis]));
-      emit_level(level + 1);
-      if (overlaps) unseen_ = nullptr;
+      emit_pass(nominal, overlaps ? ops_.apply(Op::Min, DType::Int64, {nominal, last}) : nominal);
       Value* next = b_.CreateNSWAdd(nominal, f_.number(step));
       b_.CreateStore(next, counter);
-      Value* again = b_.CreateICmpSLT(next, end);
+      Value* again = b_.CreateICmpSLT(next, repeats_body ? last : end);
       return width_ > 1 && is_search(level) ? b_.CreateAnd(again, is_undecided()) : again;
     });
+    if (repeats_body) emit_pass(b_.CreateLoad(b_.getInt64Ty(), counter), last);
+  }
+
+  /// The C library knows the fastest way to copy on each processor.
+  void copy_rows(Value* begin, Value* end) {
+    values_.positions[kernel_.vector_axis] = begin;
+    for (const Sink& sink : kernel_.sinks) {
+      const auto size = static_cast<int64_t>(size_of(values_.dtype_of(sink.address)));
+      b_.CreateMemCpy(values_.base_of(sink.address), {},
+                      values_.base_of(kernel_.exprs[sink.value].address), {},
+                      b_.CreateMul(b_.CreateSub(end, begin), f_.number(size)));
+    }
   }
 
   /// Whether the loop is all of an `any`, an `all` or a search for the first position at which
@@ -204,23 +230,27 @@ class KernelEmitter {
     return true;
   }
 
-  /// Likewise for scatters that add to neighbouring elements: one vector for each lane's row.
-  bool add_to_rows(size_t sink) {
+  /// Likewise for stores, or scatters that add, to neighbouring elements of rows that lie apart: one
+  /// vector for each lane's row.
+  bool write_rows(size_t sink) {
+    const bool adds = scatters_[sink] != nullptr;
+    const std::vector<const Address*>& peers = adds ? scatters_ : stores_;
     const auto group =
-        width_ > 1 && scatters_[sink] ? row_group(scatters_, sink, kernel_) : std::vector<size_t>();
+        width_ > 1 && peers[sink] ? row_group(peers, sink, kernel_) : std::vector<size_t>();
     if (group.empty() || group[0] != sink) return !group.empty();
-    const Address& first = *scatters_[sink];
+    const Address& first = *peers[sink];
     const DType dtype = values_.dtype_of(first);
     Registers columns;
-    for (const size_t member : group)
-      columns.push_back(unseen_part(kernel_.sinks[member], outgoing(member)));
+    for (const size_t member : group) {
+      columns.push_back(adds ? unseen_part(kernel_.sinks[member], outgoing(member)) : outgoing(member));
+    }
     Value* base = values_.base_of(first);
     const Registers rows = rows_of(b_, columns);
     for (int lane = 0; lane < width_; ++lane) {
       Value* pointer = values_.pointer_in_lane(base, first, lane);
-      f_.store(
-          pointer, dtype,
-          ops_.apply(Op::Add, dtype, {f_.load(pointer, dtype, width_of(rows[lane])), rows[lane]}));
+      Value* row = rows[lane];
+      if (adds) row = ops_.apply(Op::Add, dtype, {f_.load(pointer, dtype, width_of(row)), row});
+      f_.store(pointer, dtype, row);
     }
     return true;
   }
@@ -237,7 +267,7 @@ class KernelEmitter {
   }
 
   void write(size_t number) {
-    if (store_columns(number) || add_to_rows(number)) return;
+    if (store_columns(number) || write_rows(number)) return;
     const Sink& sink = kernel_.sinks[number];
     Value* value = outgoing(number);
     const Address& address = sink.address;

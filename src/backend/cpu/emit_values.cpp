@@ -20,12 +20,19 @@ KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, Widt
       width_(width.pass),
       vector_width_(width.vector),
       emitted_(kernel.exprs.size()),
-      addresses_(load_addresses(kernel)) {
+      addresses_(load_addresses(kernel)),
+ streams_(streams_of(kernel)) {
   const auto find_start = [&](BufferId buffer) {
     if (!f_.unit.layout.in_registers[buffer] && !starts_.contains(buffer))
       starts_[buffer] = f_.start_of(buffer);
   };
-  for (const Sink& sink : kernel.sinks) find_start(sink.address.buffer);
+  const auto note_indices = [&](const Address& address) {
+    for (const Affine::Term& term : address.offset.terms) emitted_[term.expr].is_index = true;
+  };
+  for (const Sink& sink : kernel.sinks) {
+    find_start(sink.address.buffer);
+    note_indices(sink.address);
+  }
   for (ExprId id = 0; id < std::ssize(kernel.exprs); ++id) {
     const Expr& expr = kernel.exprs[id];
     for (const ExprId operand : expr.operands)
@@ -33,7 +40,11 @@ KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, Widt
 
     if (expr.kind != Expr::Kind::Load) continue;
     find_start(expr.address.buffer);
-    if (width_ > 1 && is_permutation(expr, kernel, f_.unit.machine)) load_table(id);
+    if (width_ > 1 && is_permutation(expr, kernel, f_.unit.machine)) {
+      load_table(id);
+    } else {
+      note_indices(expr.address);
+    }
   }
 }
 
@@ -43,6 +54,12 @@ Value* KernelValues::lane_numbers(DType dtype) {
 
 Value* KernelValues::vector_of(ExprId id) {
   return emitted_[id].repeated ? emitted_[id].repeated : ops_.widen(emitted_[id].value, width_);
+}
+
+void KernelValues::emit(std::span<const ExprId> ids) {
+  // A load may be emitted ahead of its turn, with its group.
+  for (const ExprId id : ids) emitted_[id].value = nullptr;
+  for (const ExprId id : ids) emit(id);
 }
 
 void KernelValues::emit(ExprId id) {
@@ -68,7 +85,39 @@ void KernelValues::emit(ExprId id) {
     }
   }
   if (!varies && emitted_[id].has_vector_user) emitted_[id].repeated = ops_.widen(value, width_);
+  if (varies && emitted_[id].is_index) locate_indices(id);
   if (width_ >= 4 && std::ranges::count(kernel_.runs, id) > 0) test_for_runs(id);
+}
+
+// An address that waits for a vector holds up all later loads and stores. So where it can, each
+// lane reads its index straight from the array.
+void KernelValues::locate_indices(ExprId id) {
+  const Expr& expr = kernel_.exprs[id];
+  const ExprId unclamped = before_clamping(id, kernel_);
+  const ExprId loaded = unclamped != kNone ? unclamped : expr.op == ir::Op::Cast ? expr.operands[0] : id;
+  const Expr& source = kernel_.exprs[loaded];
+  if (source.kind != Expr::Kind::Load || access(source.address) != Access::Forward) return;
+  Emitted& index = emitted_[id];
+  index.lanes = base_of(source.address);
+  index.lane_dtype = source.dtype;
+  if (unclamped == kNone) return;
+  llvm::AllocaInst* chosen = ops_.local(b_.getPtrTy());
+  b_.CreateStore(index.lanes, chosen);
+  Value* as_loaded = ops_.cast(emitted_[loaded].value, source.dtype, expr.dtype);
+  f_.emit_rarely(b_.CreateOrReduce(b_.CreateICmpNE(index.value, as_loaded)), [&] {
+    llvm::AllocaInst* spill = ops_.local(ops_.type_of(source.dtype, width_));
+    b_.CreateStore(ops_.cast(index.value, expr.dtype, source.dtype), spill);
+    b_.CreateStore(spill, chosen);
+  });
+  index.lanes = b_.CreateLoad(b_.getPtrTy(), chosen);
+}
+
+void KernelValues::prefetch(ExprId id, Value* pointer, int64_t elements, int64_t direction) {
+  if (!streams_.is_stream[id] || width_ == 1) return;
+  const int64_t bytes = elements * static_cast<int64_t>(size_of(kernel_.exprs[id].dtype));
+  for (int64_t line = 0; line < bytes; line += 64) {
+    f_.prefetch(pointer, line + direction * streams_.distance, streams_.bypass_cache);
+  }
 }
 
 void KernelValues::test_for_runs(ExprId id) {
@@ -111,13 +160,21 @@ Value* KernelValues::lane_of(Value* vector, DType dtype, int lane, llvm::AllocaI
 }
 
 Value* KernelValues::index_in_lane(ExprId id, int lane) {
+  Emitted& index = emitted_[id];
   const Expr& expr = kernel_.exprs[id];
-  const Expr& source = expr.op == ir::Op::Cast ? kernel_.exprs[expr.operands[0]] : expr;
-  if (source.kind == Expr::Kind::Load && access(source.address) == Access::Forward) {
-    Value* index = f_.load(moved(base_of(source.address), source.address, lane), source.dtype);
-    return ops_.cast(index, source.dtype, expr.dtype);
+  if (expr.op == ir::Op::Mul) {
+    // A stride that is known only at run time.
+    for (const int side : {0, 1}) {
+      const Expr& position = kernel_.exprs[expr.operands[side]];
+      const ExprId stride = expr.operands[1 - side];
+      if (position.kind != Expr::Kind::Axis || is_vector(kernel_.exprs[stride].axes)) continue;
+      return b_.CreateAdd(b_.CreateMul(positions[position.immediate], emitted_[stride].value),
+                          b_.CreateMul(f_.number(lane), emitted_[stride].value));
+    }
   }
-  return lane_of(emitted_[id].value, expr.dtype, lane, emitted_[id].spill);
+  if (!index.lanes) return lane_of(index.value, DType::Int64, lane, index.spill);
+  Value* pointer = b_.CreateConstGEP1_32(f_.stored_type(index.lane_dtype), index.lanes, lane);
+  return ops_.cast(f_.load(pointer, index.lane_dtype), index.lane_dtype, DType::Int64);
 }
 
 Access KernelValues::access(const Address& address) const {
@@ -173,10 +230,17 @@ Value* KernelValues::load(ExprId id) {
   const DType dtype = dtype_of(address);
   switch (access(address)) {
     case Access::Uniform: return f_.load(base_of(address), dtype);
-    case Access::Forward: return f_.load(base_of(address), dtype, width_);
-    case Access::Backward:
-      return b_.CreateVectorReverse(
-          f_.load(moved(base_of(address), address, 1 - width_), dtype, width_));
+    case Access::Forward: {
+      Value* first = base_of(address);
+      prefetch(id, first, width_);
+      
+      return f_.load(first, dtype, width_);
+    }
+    case Access::Backward: {
+      Value* lowest = moved(base_of(address), address, 1 - width_);
+      prefetch(id, lowest, width_, -1);
+      return b_.CreateVectorReverse(f_.load(lowest, dtype, width_));
+    }
     default: break;
   }
   if (!emitted_[id].table.empty()) return permute(id);
@@ -213,7 +277,8 @@ Value* KernelValues::load(ExprId id) {
 void KernelValues::load_columns(const std::vector<size_t>& group) {
   const Address& first = *addresses_[group[0]];
   Value* base = base_of(first);
-  std::vector<Registers> parts(group.size());
+  prefetch(static_cast<ExprId>(group[0]), base, width_ * std::ssize(group));
+ std::vector<Registers> parts(group.size());
   for (int64_t offset = 0; offset < width_ * std::ssize(group);) {
     Registers rows;
     for (; rows.size() < group.size(); offset += vector_width_) {
@@ -233,8 +298,9 @@ void KernelValues::load_rows(const std::vector<size_t>& group) {
   Value* base = base_of(first);
   Registers rows;
   for (int lane = 0; lane < width_; ++lane) {
-    rows.push_back(f_.load(pointer_in_lane(base, first, lane), dtype_of(first),
-                           static_cast<int>(group.size())));
+    Value* row = pointer_in_lane(base, first, lane);
+    
+    rows.push_back(f_.load(row, dtype_of(first), static_cast<int>(group.size())));
   }
   const Registers columns = columns_of(b_, rows);
   for (size_t i = 0; i < group.size(); ++i) emitted_[group[i]].value = columns[i];

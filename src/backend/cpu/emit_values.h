@@ -4,10 +4,12 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "backend/cpu/access.h"
 #include "backend/cpu/emit_function.h"
+#include "backend/cpu/streams.h"
 #include "backend/cpu/width.h"
 
 namespace tenfold::cpu {
@@ -16,7 +18,8 @@ class KernelValues {
  public:
   KernelValues(FunctionEmitter& function, const loops::Kernel& kernel, Width width);
 
-  void emit(loops::ExprId id);
+  /// Expressions may be emitted again, for another copy of their loop's body.
+ void emit(std::span<const loops::ExprId> ids);
   /// In every lane.
   llvm::Value* vector_of(loops::ExprId id);
   llvm::Value* lane_numbers(DType dtype);
@@ -48,10 +51,13 @@ class KernelValues {
   bool is_vector(uint64_t axes) const { return width_ > 1 && (axes >> kernel_.vector_axis & 1); }
   llvm::Value* moved(llvm::Value* pointer, const loops::Address& address, llvm::Value* index,
                      int64_t factor);
-  llvm::Value* index_in_lane(loops::ExprId id, int lane);
+  void emit(loops::ExprId id);
+ llvm::Value* index_in_lane(loops::ExprId id, int lane);
   llvm::Value* load(loops::ExprId id);
   void load_columns(const std::vector<size_t>& group);
   void load_rows(const std::vector<size_t>& group);
+  void prefetch(loops::ExprId id, llvm::Value* pointer, int64_t elements, int64_t direction = 1);
+  void locate_indices(loops::ExprId id);
   void test_for_runs(loops::ExprId id);
   void load_table(loops::ExprId id);
   llvm::Value* permute(loops::ExprId id);
@@ -67,12 +73,18 @@ class KernelValues {
     /// A uniform value in every lane, made where the value is, outside the loops that use it.
     llvm::Value* repeated = nullptr;
     bool has_vector_user = false;
+    /// An address goes by it, lane by lane.
+    bool is_index = false;
+    /// For such an index, where its lanes are in memory already, and as what dtype.
+    llvm::Value* lanes = nullptr;
+    DType lane_dtype = DType::Int64;
     llvm::AllocaInst* spill = nullptr;
     Registers table;
     std::optional<Runs> runs;
   };
   std::vector<Emitted> emitted_;
   std::vector<const loops::Address*> addresses_;
+ Streams streams_;
   std::map<loops::BufferId, llvm::Value*> starts_;
 };
 

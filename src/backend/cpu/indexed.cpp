@@ -7,8 +7,7 @@
 namespace tenfold::cpu {
 namespace {
 
-constexpr int64_t kLanes = 8;
-constexpr int64_t kFewestRows = 64;
+
 
 bool comes_in_runs(const std::vector<int64_t>& values) {
   int64_t simple = 0;

@@ -15,8 +15,7 @@ using namespace loops;
 using ir::Combine;
 using ir::Op;
 
-constexpr int64_t kLanes = 8;
-constexpr int64_t kFewestRows = 64;
+
 /// The kernel's new axes, from the outermost.
 enum : int { kBlock, kLane, kStep };
 

@@ -103,7 +103,7 @@ class Splitter {
       // The innermost loop may have been summed in registers.
       const bool is_innermost = kernel.order.back() == kernel.vector_axis;
       const bool has_room = is_innermost && group.size <= kLargestSmallCopy &&
-                            points.value_or(0) / most_chunks / kLaneCopies / 2 >= group.size;
+                            points.value_or(0) / most_chunks / kLaneCopies / 8 >= group.size;
       const int64_t lanes = collides && has_room ? kLaneCopies : 1;
       if (lanes * most_chunks > 1) privatise(kernel, group, most_chunks, lanes);
     }

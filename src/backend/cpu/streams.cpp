@@ -1,0 +1,57 @@
+#include "backend/cpu/streams.h"
+
+#include <algorithm>
+#include <set>
+
+#include "backend/cpu/access.h"
+
+namespace tenfold::cpu {
+namespace {
+
+using namespace loops;
+
+/// About what a core's own cache holds, and what the cache that cores share does.
+constexpr double kPrivateCache = 1 << 20, kSharedCache = 32 << 20;
+/// The bytes to have on their way, over all streams. More would crowd out the loads themselves.
+constexpr int64_t kFromSharedCache = 2048, kFromMemory = 8192;
+constexpr int64_t kNearest = 256, kFarthest = 2048;
+
+}  // namespace
+
+Streams streams_of(const Kernel& kernel) {
+  const Streams none{std::vector<bool>(kernel.exprs.size())};
+  const auto points = kernel.points();
+  if (!points || kernel.order.empty()) return none;
+  uint64_t all_axes = 0;
+  for (const int axis : kernel.order) all_axes |= uint64_t{1} << axis;
+
+  Streams streams = none;
+  std::set<BufferId> buffers;
+  double bytes = 0;
+  for (size_t id = 0; id < kernel.exprs.size(); ++id) {
+    const Expr& expr = kernel.exprs[id];
+    if (expr.kind != Expr::Kind::Load) continue;
+    if (sole_index(expr.address, kernel) != kNone) {
+      streams.bypass_cache = true;
+    } else if ((expr.axes & all_axes) == all_axes) {
+      streams.is_stream[id] = true;
+      buffers.insert(expr.address.buffer);
+      bytes += static_cast<double>(*points) * static_cast<double>(size_of(expr.dtype));
+    }
+  }
+  bool stores = false;
+  for (const Sink& sink : kernel.sinks) {
+    streams.bypass_cache |= sole_index(sink.address, kernel) != kNone;
+    stores |= sink.combine == ir::Combine::Set;
+  }
+  // Stores, or several arrays at once, keep the way from the shared cache full by themselves.
+  const bool is_far = bytes >= kSharedCache || streams.bypass_cache;
+  if (bytes < kPrivateCache || (stores && !streams.bypass_cache) || (buffers.size() > 1 && !is_far))
+    return none;
+  const int64_t count = std::ranges::count(streams.is_stream, true);
+  streams.distance =
+      std::clamp((is_far ? kFromMemory : kFromSharedCache) / count, kNearest, kFarthest);
+  return streams;
+}
+
+}  // namespace tenfold::cpu
