@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+
 #include <cmath>
 #include <limits>
 #include <unordered_set>
@@ -9,6 +10,7 @@
 #include "graph/primitives.h"
 #include "graph/traverse.h"
 #include "host/routines.h"
+#include "loops/argmax.h"
 
 namespace tenfold::loops {
 namespace {
@@ -20,6 +22,8 @@ constexpr int64_t kLargestInlinedProduct = 2048;
 constexpr int64_t kLargestThinSection = 64;
 constexpr int64_t kLargestInlinedFactor = 5;
 constexpr int64_t kLargestInlinedTotals = 8;
+
+
 
 constexpr int64_t kUnknown = std::numeric_limits<int32_t>::max();
 
@@ -104,15 +108,6 @@ Value expand_cumulate(const Value& x, int axis) {
         elementwise(op_of(x->attributes.combine), {totals.back(), part(x.input(0), axis, i)}));
   }
   return concat(totals, axis);
-}
-
-Value expand_argmax(const Value& x, int axis) {
-  Shape along(x.rank(), 1);
-  along[axis] = x.extent(axis);
-  Value wins = eq(x, reduce(x, Combine::Max, {axis}));
-  if (is_float(x.dtype())) wins = wins | is_nan(x);
-  const Value last = constant(Scalar::identity(Combine::Min, DType::Int64));
-  return reduce(select(wins, reshape(iota(along[axis]), along), last), Combine::Min, {axis});
 }
 
 Value expand_library(const Value& x) {

@@ -150,7 +150,7 @@ void Planner::add_node(const Node& node) {
     facts.stored = facts.available;
   } else if (is_inlined(node)) {
     add_inlined(node);
-  } else {
+  } else if (!is_absorbed(node)) {
     add_stored(node);
   }
 }
@@ -211,6 +211,34 @@ void Planner::add_inlined(const Node& node) {
   if (facts.is_detached) force(&node);
 }
 
+bool Planner::is_absorbed(const Node& node) {
+  const auto is_joined = [&](const Node* x) {
+    return x && x->op == Op::Concat && static_size(x->type.shape) && !is_inlined(*x) &&
+           facts_.contains(x) && !context_.places.contains(x);
+  };
+  return is_joined(&node) && facts_[&node].users.size() == 1 && is_joined(facts_[&node].users[0]);
+}
+
+std::vector<TaskId> Planner::add_pieces(const Node& concatenation) {
+  std::vector<TaskId> writes;
+  std::vector<std::pair<const Node*, ir::Region>> pending{{&concatenation, whole(concatenation.type.shape)}};
+  while (!pending.empty()) {
+    auto [node, region] = std::move(pending.back());
+    pending.pop_back();
+    const int64_t axis = node->ints()[0];
+    for (const Value& piece : node->inputs) {
+      region[axis].count = piece.shape()[axis];
+      if (is_absorbed(*piece.node())) {
+        pending.emplace_back(piece.node(), region);
+      } else {
+        writes.push_back(add_write({.source = piece, .target = facts_[&concatenation].storage, .region = region}));
+      }
+      region[axis].start = region[axis].start + region[axis].count;
+    }
+  }
+  return writes;
+}
+
 void Planner::add_stored(const Node& node) {
   Facts& facts = facts_[&node];
   const Value& first = node.inputs[0];
@@ -242,17 +270,7 @@ std::vector<TaskId> Planner::add_writes(const Node& node) {
     return {add_write(
         {.source = first, .target = facts.storage, .combine = combine, .reduced = node.ints()})};
   }
-  if (node.op == Op::Concat) {
-    std::vector<TaskId> writes;
-    ir::Extent start = 0;
-    for (const Value& piece : node.inputs) {
-      ir::Region region = whole(piece.shape());
-      ir::Range& range = region[node.ints()[0]];
-      range.start = std::exchange(start, start + range.count);
-      writes.push_back(add_write({.source = piece, .target = facts.storage, .region = region}));
-    }
-    return writes;
-  }
+  if (node.op == Op::Concat) return add_pieces(node);
   TaskId base = kNone;
   if (facts.overwrites_base) {
     base = add_task();

@@ -77,7 +77,10 @@ class Planner {
   void add_node(const ir::Node& node);
   bool is_read_from_memory(const ir::Node& node, size_t input);
   void add_inlined(const ir::Node& node);
+  /// A concatenation that is only a piece of another goes straight into that one's memory.
+  bool is_absorbed(const ir::Node& node);
   void add_stored(const ir::Node& node);
+  std::vector<TaskId> add_pieces(const ir::Node& concatenation);
   std::vector<TaskId> add_writes(const ir::Node& node);
 
   // ---- Checks, calls, loops and branches: plan_statements.cpp
