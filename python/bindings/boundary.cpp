@@ -11,6 +11,7 @@
 
 #include "bindings/device_arrays.h"
 #include "bindings/interpreter.h"
+#include "bindings/spare_blocks.h"
 #include "host/list.h"
 #include "support/memory.h"
 #include "support/text.h"
@@ -40,6 +41,33 @@ nb::object checked(void* created) {
   if (!created) throw nb::python_error();
   return nb::steal(static_cast<PyObject*>(created));
 }
+
+/// While one lives, new arrays take their memory from spare blocks, and will return it there.
+class UsingSpareBlocks {
+ public:
+  UsingSpareBlocks() : previous_(checked(PyDataMem_SetHandler(capsule))) {}
+  UsingSpareBlocks(const UsingSpareBlocks&) = delete;
+  UsingSpareBlocks& operator=(const UsingSpareBlocks&) = delete;
+  ~UsingSpareBlocks() {
+    const nb::error_scope pending;
+    Py_XDECREF(PyDataMem_SetHandler(previous_.ptr()));
+  }
+
+  static void initialise() {
+    static PyDataMem_Handler handler{
+        "tenfold",
+        1,
+        {nullptr, [](void*, size_t bytes) { return take_block(bytes); },
+         [](void*, size_t count, size_t size) { return std::calloc(count, size); },
+         [](void*, void* block, size_t bytes) { return std::realloc(block, bytes); },
+         [](void*, void* block, size_t bytes) { return_block(block, bytes); }}};
+    capsule = nb::capsule(&handler, "mem_handler").release().ptr();
+  }
+
+ private:
+  static inline PyObject* capsule = nullptr;
+  nb::object previous_;
+};
 
 /// Whatever the byte order.
 DType dtype_of_array(nb::handle array) {
@@ -171,13 +199,22 @@ bool needs_no_filter(nb::handle value, const Boundary& type) {
 
 nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data) {
   // NumPy would call a size that overflows a value error. This makes it a memory error.
-  require_room(bytes_for(dtype, shape));
+  const size_t bytes = bytes_for(dtype, shape);
+  require_room(bytes);
+  std::optional<UsingSpareBlocks> spares;
+  if (bytes >= kSmallestSpare) spares.emplace();
   PyObject* created = PyArray_NewFromDescr(
       &PyArray_Type, new_descriptor(dtype), static_cast<int>(shape.size()),
       reinterpret_cast<const npy_intp*>(shape.data()), nullptr, nullptr, 0, nullptr);
   if (!created) throw nb::python_error();
   data = PyArray_DATA(as_array(created));
   return nb::steal(created);
+}
+
+nb::object transposed(nb::handle array, std::span<const int64_t> order) {
+  PyArray_Dims axes{reinterpret_cast<npy_intp*>(const_cast<int64_t*>(order.data())),
+                    static_cast<int>(order.size())};
+  return checked(PyArray_Transpose(as_array(array), &axes));
 }
 
 nb::object scalar_of(nb::handle array) {
@@ -200,6 +237,8 @@ void bind_boundary(nb::module_& module) {
   for (size_t i = 0; i < descriptors.size(); ++i) {
     descriptors[i] = PyArray_DescrFromType(kTypeNumbers[i]);
   }
+
+  UsingSpareBlocks::initialise();
 
   const nb::class_<ObjectKind> kind(module, "ObjectKind", "How a host object is converted.");
   module.attr("PYTHON_OBJECT") =

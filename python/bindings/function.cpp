@@ -9,7 +9,7 @@
 #include "bindings/interpreter.h"
 #include "graph/primitives.h"
 #include "graph/print.h"
-#include "graph/traverse.h"
+
 #include "support/text.h"
 
 namespace tenfold::python {
@@ -150,6 +150,9 @@ class Function::Outputs : public backend::mlx::MlxResults {
       nb::object& value = slots_[i].array;
       if (!value.is_valid()) value = copy_to_python({&slots_[i].object, DType::Object}, types_[i]);
       if (types_[i].is_scalar) value = scalar_of(value);
+      if (i < transpositions.size() && !transpositions[i].empty()) {
+        value = transposed(value, transpositions[i]);
+      }
       // Code that wraps the back end, as for complex numbers, asks for plain memory.
       if (types_[i].new_mlx_array && !slots_[i].is_mlx) {
         value = shared_object(types_[i].new_mlx_array)(value);
@@ -160,6 +163,7 @@ class Function::Outputs : public backend::mlx::MlxResults {
   }
 
   bool holds_gil = true;
+  runtime::Function::Transpositions transpositions;
 
  private:
   struct Slot {
@@ -178,10 +182,6 @@ Function::Function(std::shared_ptr<const runtime::Function> compiled, std::vecto
     : compiled_(std::move(compiled)), inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
   for (Boundary& input : inputs_)
     input.is_on_device = compiled_->options().backend == Backend::Cuda;
-  may_call_blas_ =
-      std::ranges::any_of(topological_order(compiled_->graph().results), [](const ir::Node* node) {
-        return role_of(node->op) == ir::Role::Library || node->op == ir::Op::Call;
-      });
 }
 
 ArrayView Function::bind(Argument& argument, PyObject* value, size_t i) const {
@@ -205,7 +205,7 @@ nb::object Function::call(Source source, const void* context, std::span<const Up
   Outputs outputs(outputs_, compiled_->options().cuda.device);
   if (untimed_calls_ > 0) {
     --untimed_calls_;
-    compiled_->call(views.all(), outputs);
+    run(views.all(), outputs);
   } else {
     call_timed(arguments.all(), views.all(), outputs);
   }
@@ -213,12 +213,17 @@ nb::object Function::call(Source source, const void* context, std::span<const Up
   return outputs.to_list();
 }
 
+void Function::run(std::span<const ArrayView> views, Outputs& outputs) const {
+  // A device's arrays are row-major.
+  if (compiled_->options().backend != Backend::Cpu) return compiled_->call(views, outputs);
+  outputs.transpositions = compiled_->call_in_any_order(views, outputs);
+}
+
 void Function::call_timed(std::span<Argument> arguments, std::span<ArrayView> views,
                           Outputs& outputs) {
   // A device's own threads may need the GIL while this one waits for them.
   const Backend backend = compiled_->options().backend;
-  const bool must_release =
-      backend == Backend::Mlx || backend == Backend::Cuda || (may_call_blas_ && !blas_is_loaded());
+  const bool must_release = backend == Backend::Mlx || backend == Backend::Cuda;
   std::chrono::nanoseconds elapsed{};
   {
     std::optional<nb::gil_scoped_release> released;
@@ -228,7 +233,7 @@ void Function::call_timed(std::span<Argument> arguments, std::span<ArrayView> vi
       released.emplace();
     }
     const auto start = std::chrono::steady_clock::now();
-    compiled_->call(views, outputs);
+    run(views, outputs);
     elapsed = std::chrono::steady_clock::now() - start;
   }
   was_slow_ = elapsed > kSlowCall;

@@ -37,11 +37,12 @@ class Function {
   class Outputs;
 
   ArrayView bind(Argument& argument, PyObject* value, size_t i) const;
+  void run(std::span<const ArrayView> views, Outputs& outputs) const;
   void call_timed(std::span<Argument> arguments, std::span<ArrayView> views, Outputs& outputs);
 
   std::shared_ptr<const runtime::Function> compiled_;
   std::vector<Boundary> inputs_, outputs_;
-  bool may_call_blas_ = false;
+
   /// How many more calls may keep the GIL before one is timed again.
   int untimed_calls_ = 0;
   bool was_slow_ = true;

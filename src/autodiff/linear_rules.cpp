@@ -8,6 +8,7 @@
 #include "graph/elementwise.h"
 #include "graph/library.h"
 #include "ops/shapes.h"
+#include "support/strided.h"
 
 namespace tenfold::autodiff {
 namespace {
@@ -128,11 +129,7 @@ Value transpose_alone(const Node& node, size_t operand, const Cotangent& cotange
   const Value &x = node.inputs[operand], &t = cotangent.value;
   switch (node.op) {
     case Op::Check: return t;
-    case Op::Transpose: {
-      Axes inverse(x.rank());
-      for (int axis = 0; axis < x.rank(); ++axis) inverse[node.ints()[axis]] = axis;
-      return transpose(t, inverse);
-    }
+    case Op::Transpose: return transpose(t, inverse_of(node.ints()));
     case Op::Reshape: return reshape(t, x.shape());
     case Op::Broadcast: return sum_to(t, x.shape());
     case Op::Reduce: return broadcast(t, x.shape());

@@ -1,6 +1,7 @@
 // BLAS and LAPACK, through function pointers, so that Tenfold ships no copy of its own.
 #pragma once
 
+#include <atomic>
 #include <complex>
 #include <cstdint>
 #include <string>
@@ -35,9 +36,13 @@ struct BlasName {
 /// Calls the routine for elements of type T. Arguments that are not pointers go by address.
 template <BlasName Name, class T, class... Args>
 void blas(Args... arguments) {
-  static void* const address = blas_address(
-      std::string(1, "sdcz"[static_cast<int>(dtype_of<T>()) - static_cast<int>(DType::Float32)]) +
-      Name.text);
+  // A static's own lock could deadlock with one that the provider takes, such as Python's.
+  static constinit std::atomic<void*> known{nullptr};
+  void* address = known.load(std::memory_order_acquire);
+  if (!address) {
+    const char type = "sdcz"[static_cast<int>(dtype_of<T>()) - static_cast<int>(DType::Float32)];
+    known = address = blas_address(type + std::string(Name.text));
+  }
   const auto by_address = []<class A>(A& argument) -> const void* {
     if constexpr (std::is_pointer_v<A>) {
       return argument;

@@ -23,8 +23,6 @@ constexpr int64_t kLargestThinSection = 64;
 constexpr int64_t kLargestInlinedFactor = 5;
 constexpr int64_t kLargestInlinedTotals = 8;
 
-
-
 constexpr int64_t kUnknown = std::numeric_limits<int32_t>::max();
 
 int64_t length_of(const Extent& extent) {

@@ -221,7 +221,8 @@ bool Planner::is_absorbed(const Node& node) {
 
 std::vector<TaskId> Planner::add_pieces(const Node& concatenation) {
   std::vector<TaskId> writes;
-  std::vector<std::pair<const Node*, ir::Region>> pending{{&concatenation, whole(concatenation.type.shape)}};
+  std::vector<std::pair<const Node*, ir::Region>> pending{
+      {&concatenation, whole(concatenation.type.shape)}};
   while (!pending.empty()) {
     auto [node, region] = std::move(pending.back());
     pending.pop_back();
@@ -231,7 +232,8 @@ std::vector<TaskId> Planner::add_pieces(const Node& concatenation) {
       if (is_absorbed(*piece.node())) {
         pending.emplace_back(piece.node(), region);
       } else {
-        writes.push_back(add_write({.source = piece, .target = facts_[&concatenation].storage, .region = region}));
+        writes.push_back(add_write(
+            {.source = piece, .target = facts_[&concatenation].storage, .region = region}));
       }
       region[axis].start = region[axis].start + region[axis].count;
     }

@@ -6,6 +6,7 @@
 #include "graph/print.h"
 #include "ops/broadcasting.h"
 #include "ops/ordering.h"
+#include "support/strided.h"
 #include "support/text.h"
 
 namespace tenfold::ops {
@@ -123,12 +124,6 @@ int axes_used_by(const Index& index) {
 
 Value gather_along(const Value& x, const Value& positions, int axis) {
   return ir::move_axis(ir::gather(ir::move_axis(x, axis, 0), {positions}), 0, axis);
-}
-
-Axes inverse_of(const Axes& order) {
-  Axes inverse(order.size());
-  for (size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<int64_t>(i);
-  return inverse;
 }
 
 /// Indices resolved against a tensor. Reading goes through the stages in order: new axes, slices

@@ -26,7 +26,8 @@ Value update_as_concat(const Value& x, Cost cost) {
   const auto extents = static_shape(x.shape());
   if (!extents || !static_size(values.shape())) return {};
   // A frame around the values is worth its many pieces if it saves a long pass.
-  const bool is_framed = cost == Cost::PerPass && uniform_value(base) && *static_size(values.shape()) >= kSmallestFramed;
+  const bool is_framed = cost == Cost::PerPass && uniform_value(base) &&
+                         *static_size(values.shape()) >= kSmallestFramed;
   int axis = -1;
   for (int i = 0; i < x.rank(); ++i) {
     if (!region[i].start.is_constant() || region[i].step != 1) return {};
@@ -86,7 +87,8 @@ std::vector<Range> as_runs(const Value& indices) {
     if (runs.size() == kMaxRuns) return {};
     const int64_t step = first + 1 != positions.end() && first[1] < first[0] ? -1 : 1;
     const auto breaks = [&](int64_t a, int64_t b) { return b - a != step; };
-    const auto end = std::min(std::adjacent_find(first, positions.end(), breaks), positions.end() - 1) + 1;
+    const auto end =
+        std::min(std::adjacent_find(first, positions.end(), breaks), positions.end() - 1) + 1;
     runs.push_back({*first, end - first, step});
     first = end;
   }
@@ -99,10 +101,12 @@ Value slice_pieces(const Value& x, int axis, const Range& range, int depth) {
   const auto is_free = [](const Value& piece) {
     return is_view(piece.op()) || piece.op() == Op::Concat || role_of(piece.op()) == Role::Leaf;
   };
-  if (depth == 0 || x.op() != Op::Concat || x->ints()[0] == axis || !std::ranges::all_of(x->inputs, is_free))
+  if (depth == 0 || x.op() != Op::Concat || x->ints()[0] == axis ||
+      !std::ranges::all_of(x->inputs, is_free))
     return slice(x, axis, range);
   Values pieces;
-  for (const Value& piece : x->inputs) pieces.push_back(slice_pieces(piece, axis, range, depth - 1));
+  for (const Value& piece : x->inputs)
+    pieces.push_back(slice_pieces(piece, axis, range, depth - 1));
   return concat(pieces, static_cast<int>(x->ints()[0]));
 }
 
@@ -112,7 +116,8 @@ Value gather_runs(const Value& source, const std::vector<Range>& runs) {
   const int axis = is_moved ? static_cast<int>(source->ints()[0]) : 0;
   Values pieces;
   for (const Range& run : runs) {
-    pieces.push_back(slice_pieces(is_moved ? source.input(0) : source, axis, run, std::min(source.rank() - 1, 3)));
+    pieces.push_back(slice_pieces(is_moved ? source.input(0) : source, axis, run,
+                                  std::min(source.rank() - 1, 3)));
   }
   return is_moved ? transpose(concat(pieces, axis), source->ints()) : concat(pieces, axis);
 }

@@ -7,6 +7,7 @@
 #include "graph/primitives.h"
 #include "graph/print.h"
 #include "graph/traverse.h"
+#include "runtime/result_order.h"
 #include "runtime/signature.h"
 #include "support/text.h"
 
@@ -94,6 +95,7 @@ struct Function::Variant {
   Signature signature;
   /// Empty if every argument comes dense.
   std::vector<Layout> layouts;
+  std::vector<ir::Axes> transpositions;
   backend::Executable executable;
   std::atomic<Variant*> next{nullptr};
 };
@@ -126,7 +128,8 @@ size_t Function::variant_count() const {
   return count;
 }
 
-const Function::Variant& Function::variant_for(Arguments arguments, bool all_dense) const {
+const Function::Variant& Function::variant_for(Arguments arguments, bool all_dense,
+                                               ResultOrder order) const {
   std::vector<Layout> layouts;
   if (!all_dense) {
     for (const ArrayView& argument : arguments) layouts.push_back(Layout::of(argument));
@@ -136,33 +139,50 @@ const Function::Variant& Function::variant_for(Arguments arguments, bool all_den
   std::atomic<Variant*>* link = &variants_;
   for (const Variant* newest = nullptr;;) {
     while (Variant* variant = link->load(std::memory_order_acquire)) {
-      if (variant->signature.fits(arguments) && variant->layouts == layouts) return *variant;
+      if (variant->signature.fits(arguments) && variant->layouts == layouts &&
+          (variant->transpositions.empty() || order == ResultOrder::Any)) {
+        return *variant;
+      }
       newest = variant;
       link = &variant->next;
     }
     if (!layouts.empty() && variant_count() >= kMaxLayoutVariants) {
-      return variant_for(arguments, true);
+      return variant_for(arguments, true, order);
     }
     validate(graph_, arguments);
     std::unique_ptr<Variant> fresh(
         new Variant{newest ? newest->signature.widened(arguments) : Signature(arguments), layouts});
     const std::vector<Layout> dense(arguments.size());
-    fresh->executable = backend::compile(
-        fresh->signature.specialise(graph_, layouts.empty() ? dense : layouts), options_);
+    ir::Graph special = fresh->signature.specialise(graph_, layouts.empty() ? dense : layouts);
+    if (order == ResultOrder::Any) fresh->transpositions = follow_operands(special.results);
+    fresh->executable = backend::compile(special, options_);
     Variant* none = nullptr;
     if (link->compare_exchange_strong(none, fresh.get())) return *fresh.release();
   }
 }
 
 void Function::call(Arguments arguments, ir::Results& results) const {
-  if (!std::ranges::all_of(arguments, &ArrayView::is_dense)) {
-    return call_strided(arguments, results);
-  }
-  variant_for(arguments, true).executable->run(arguments, results);
+  run(arguments, results, ResultOrder::RowMajor);
 }
 
-void Function::call_strided(Arguments arguments, ir::Results& results) const {
-  const Variant& variant = variant_for(arguments, false);
+Function::Transpositions Function::call_in_any_order(Arguments arguments,
+                                                     ir::Results& results) const {
+  return run(arguments, results, ResultOrder::Any).transpositions;
+}
+
+const Function::Variant& Function::run(Arguments arguments, ir::Results& results,
+                                       ResultOrder order) const {
+  const bool all_dense = std::ranges::all_of(arguments, &ArrayView::is_dense);
+  const Variant& variant = variant_for(arguments, all_dense, order);
+  if (all_dense) {
+    variant.executable->run(arguments, results);
+  } else {
+    run_strided(variant, arguments, results);
+  }
+  return variant;
+}
+
+void Function::run_strided(const Variant& variant, Arguments arguments, ir::Results& results) {
   std::vector<Array> dense;
   dense.reserve(arguments.size());
   std::vector<ArrayView> views(arguments.begin(), arguments.end());
@@ -185,7 +205,7 @@ void Function::call_strided(Arguments arguments, ir::Results& results) const {
 }
 
 backend::Executable Function::executable(Arguments arguments) const {
-  return variant_for(arguments, true).executable;
+  return variant_for(arguments, true, ResultOrder::RowMajor).executable;
 }
 
 std::unique_ptr<Function> Function::prepare(const std::map<size_t, Array>& fixed) const {

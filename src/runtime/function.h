@@ -26,6 +26,13 @@ class Function {
   /// Checks the number, dtypes and shapes of the arguments, which may have any strides.
   void call(std::span<const ArrayView> arguments, ir::Results& results) const;
 
+  /// For each result, the transposition that the caller must view it through, or no axes. The list
+  /// is empty if there is none to apply.
+  using Transpositions = std::span<const std::vector<int64_t>>;
+  /// As `call`, for a caller that can take results with their axes in any order in memory.
+  Transpositions call_in_any_order(std::span<const ArrayView> arguments,
+                                   ir::Results& results) const;
+
   /// The code that `call` runs for dense arguments of these shapes. Their elements are not read.
   backend::Executable executable(std::span<const ArrayView> arguments) const;
 
@@ -45,8 +52,14 @@ class Function {
  private:
   struct Variant;
 
-  const Variant& variant_for(std::span<const ArrayView> arguments, bool all_dense) const;
-  void call_strided(std::span<const ArrayView> arguments, ir::Results& results) const;
+  enum class ResultOrder : bool { RowMajor, Any };
+
+  const Variant& variant_for(std::span<const ArrayView> arguments, bool all_dense,
+                             ResultOrder order) const;
+  const Variant& run(std::span<const ArrayView> arguments, ir::Results& results,
+                     ResultOrder order) const;
+  static void run_strided(const Variant& variant, std::span<const ArrayView> arguments,
+                          ir::Results& results);
 
   ir::Graph graph_;
   Options options_;

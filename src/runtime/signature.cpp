@@ -9,6 +9,7 @@
 #include "graph/elementwise.h"
 #include "graph/primitives.h"
 #include "graph/traverse.h"
+#include "support/strided.h"
 
 namespace tenfold::runtime {
 namespace {
@@ -21,16 +22,13 @@ ir::Value view_parameter(const ir::Type& type, const Layout& layout, const std::
                          ir::Values& parameters) {
   if (layout.order.empty()) return parameters.emplace_back(ir::parameter(type, name));
   ir::Type stored{type.dtype};
-  ir::Axes inverse(layout.order.size());
-  for (const int64_t axis : layout.order) {
-    inverse[axis] = std::ssize(stored.shape);
-    stored.shape.push_back(type.shape[axis]);
-  }
+  for (const int64_t axis : layout.order) stored.shape.push_back(type.shape[axis]);
   ir::Region region = ir::whole(type.shape);
   for (size_t axis = 0; axis < region.size(); ++axis) {
     if (layout.reversed[axis]) region[axis] = {type.shape[axis] - 1, type.shape[axis], -1};
   }
-  return slice(transpose(parameters.emplace_back(ir::parameter(stored, name)), inverse), region);
+  const ir::Value& dense = parameters.emplace_back(ir::parameter(stored, name));
+  return slice(transpose(dense, inverse_of(layout.order)), region);
 }
 
 }  // namespace

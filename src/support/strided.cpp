@@ -3,6 +3,12 @@
 #include <cstring>
 
 namespace tenfold {
+
+std::vector<int64_t> inverse_of(std::span<const int64_t> order) {
+  std::vector<int64_t> inverse(order.size());
+  for (size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<int64_t>(i);
+  return inverse;
+}
 namespace {
 
 template <size_t Size>

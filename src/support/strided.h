@@ -8,6 +8,9 @@
 
 namespace tenfold {
 
+/// The order of axes that undoes `order`.
+std::vector<int64_t> inverse_of(std::span<const int64_t> order);
+
 /// Calls `visit(index)` for each index of `shape`, in row-major order.
 template <class Visit>
 void for_each_index(std::span<const int64_t> shape, const Visit& visit) {

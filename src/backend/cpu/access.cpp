@@ -137,9 +137,10 @@ ExprId before_clamping(ExprId index, const Kernel& kernel) {
   if (exprs[id].op == ir::Op::Select) id = exprs[id].operands[2];
   if (exprs[id].op == ir::Op::Cast) id = exprs[id].operands[0];
   const Expr &load = exprs[id], &ceiling = exprs[bound];
-  const bool fits = load.dtype == DType::Int64 ||
-                    (is_integer(load.dtype) && ceiling.kind == Expr::Kind::Constant &&
-                     ir::Scalar::of_integer(load.dtype, ceiling.immediate).bits == ceiling.immediate);
+  const bool fits =
+      load.dtype == DType::Int64 ||
+      (is_integer(load.dtype) && ceiling.kind == Expr::Kind::Constant &&
+       ir::Scalar::of_integer(load.dtype, ceiling.immediate).bits == ceiling.immediate);
   return fits && load.kind == Expr::Kind::Load && access_of(load.address, kernel) == Access::Forward
              ? id
              : kNone;

@@ -66,8 +66,9 @@ void FunctionEmitter::store(Value* pointer, DType dtype, Value* value) {
 
 void FunctionEmitter::prefetch(Value* pointer, int64_t bytes, bool once) {
   Value *to_read = b.getInt32(0), *locality = b.getInt32(once ? 0 : 3), *as_data = b.getInt32(1);
-  b.CreateIntrinsic(llvm::Intrinsic::prefetch, {b.getPtrTy()},
-                    {b.CreateGEP(b.getInt8Ty(), pointer, number(bytes)), to_read, locality, as_data});
+  b.CreateIntrinsic(
+      llvm::Intrinsic::prefetch, {b.getPtrTy()},
+      {b.CreateGEP(b.getInt8Ty(), pointer, number(bytes)), to_read, locality, as_data});
 }
 
 Value* FunctionEmitter::load(const loops::Cell& cell) {

@@ -1,8 +1,8 @@
 // A kernel as explicit vector code.
 //
 // The last vector of a loop steps back to end with the data, so it overlaps the one before. Loads
-// and stores then need no mask on any instruction set, a long body is emitted once, and no lane holds
-// junk. Only what accumulates masks out the lanes that it has seen already.
+// and stores then need no mask on any instruction set, a long body is emitted once, and no lane
+// holds junk. Only what accumulates masks out the lanes that it has seen already.
 #include <llvm/Analysis/VectorUtils.h>
 
 #include <algorithm>
@@ -101,7 +101,7 @@ class KernelEmitter {
     if (axis == kernel_.vector_axis && is_plain_copy(kernel_)) return copy_rows(begin, end);
 
     const bool has_rest = step > 1 && (extent.factor % step != 0);
-    const bool repeats_body = has_rest && !is_search(level) && 
+    const bool repeats_body = has_rest && !is_search(level) &&
                               kernel_.exprs.size() + kernel_.sinks.size() <= kLongestRepeatedBody &&
                               extent.is_constant() && extent.factor >= kFewestPlainPasses * step;
     const bool overlaps = has_rest && !repeats_body;
@@ -230,8 +230,8 @@ class KernelEmitter {
     return true;
   }
 
-  /// Likewise for stores, or scatters that add, to neighbouring elements of rows that lie apart: one
-  /// vector for each lane's row.
+  /// Likewise for stores, or scatters that add, to neighbouring elements of rows that lie apart:
+  /// one vector for each lane's row.
   bool write_rows(size_t sink) {
     const bool adds = scatters_[sink] != nullptr;
     const std::vector<const Address*>& peers = adds ? scatters_ : stores_;
@@ -242,7 +242,8 @@ class KernelEmitter {
     const DType dtype = values_.dtype_of(first);
     Registers columns;
     for (const size_t member : group) {
-      columns.push_back(adds ? unseen_part(kernel_.sinks[member], outgoing(member)) : outgoing(member));
+      columns.push_back(adds ? unseen_part(kernel_.sinks[member], outgoing(member))
+                             : outgoing(member));
     }
     Value* base = values_.base_of(first);
     const Registers rows = rows_of(b_, columns);

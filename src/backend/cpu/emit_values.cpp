@@ -21,7 +21,7 @@ KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, Widt
       vector_width_(width.vector),
       emitted_(kernel.exprs.size()),
       addresses_(load_addresses(kernel)),
- streams_(streams_of(kernel)) {
+      streams_(streams_of(kernel)) {
   const auto find_start = [&](BufferId buffer) {
     if (!f_.unit.layout.in_registers[buffer] && !starts_.contains(buffer))
       starts_[buffer] = f_.start_of(buffer);
@@ -94,7 +94,9 @@ void KernelValues::emit(ExprId id) {
 void KernelValues::locate_indices(ExprId id) {
   const Expr& expr = kernel_.exprs[id];
   const ExprId unclamped = before_clamping(id, kernel_);
-  const ExprId loaded = unclamped != kNone ? unclamped : expr.op == ir::Op::Cast ? expr.operands[0] : id;
+  const ExprId loaded = unclamped != kNone        ? unclamped
+                        : expr.op == ir::Op::Cast ? expr.operands[0]
+                                                  : id;
   const Expr& source = kernel_.exprs[loaded];
   if (source.kind != Expr::Kind::Load || access(source.address) != Access::Forward) return;
   Emitted& index = emitted_[id];
@@ -233,7 +235,7 @@ Value* KernelValues::load(ExprId id) {
     case Access::Forward: {
       Value* first = base_of(address);
       prefetch(id, first, width_);
-      
+
       return f_.load(first, dtype, width_);
     }
     case Access::Backward: {
@@ -278,7 +280,7 @@ void KernelValues::load_columns(const std::vector<size_t>& group) {
   const Address& first = *addresses_[group[0]];
   Value* base = base_of(first);
   prefetch(static_cast<ExprId>(group[0]), base, width_ * std::ssize(group));
- std::vector<Registers> parts(group.size());
+  std::vector<Registers> parts(group.size());
   for (int64_t offset = 0; offset < width_ * std::ssize(group);) {
     Registers rows;
     for (; rows.size() < group.size(); offset += vector_width_) {
@@ -299,7 +301,7 @@ void KernelValues::load_rows(const std::vector<size_t>& group) {
   Registers rows;
   for (int lane = 0; lane < width_; ++lane) {
     Value* row = pointer_in_lane(base, first, lane);
-    
+
     rows.push_back(f_.load(row, dtype_of(first), static_cast<int>(group.size())));
   }
   const Registers columns = columns_of(b_, rows);

@@ -19,7 +19,7 @@ class KernelValues {
   KernelValues(FunctionEmitter& function, const loops::Kernel& kernel, Width width);
 
   /// Expressions may be emitted again, for another copy of their loop's body.
- void emit(std::span<const loops::ExprId> ids);
+  void emit(std::span<const loops::ExprId> ids);
   /// In every lane.
   llvm::Value* vector_of(loops::ExprId id);
   llvm::Value* lane_numbers(DType dtype);
@@ -52,7 +52,7 @@ class KernelValues {
   llvm::Value* moved(llvm::Value* pointer, const loops::Address& address, llvm::Value* index,
                      int64_t factor);
   void emit(loops::ExprId id);
- llvm::Value* index_in_lane(loops::ExprId id, int lane);
+  llvm::Value* index_in_lane(loops::ExprId id, int lane);
   llvm::Value* load(loops::ExprId id);
   void load_columns(const std::vector<size_t>& group);
   void load_rows(const std::vector<size_t>& group);
@@ -84,7 +84,7 @@ class KernelValues {
   };
   std::vector<Emitted> emitted_;
   std::vector<const loops::Address*> addresses_;
- Streams streams_;
+  Streams streams_;
   std::map<loops::BufferId, llvm::Value*> starts_;
 };
 

@@ -7,8 +7,6 @@
 namespace tenfold::cpu {
 namespace {
 
-
-
 bool comes_in_runs(const std::vector<int64_t>& values) {
   int64_t simple = 0;
   for (auto first = values.begin(); values.end() - first >= kLanes; first += kLanes) {

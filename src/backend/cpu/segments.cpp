@@ -15,7 +15,6 @@ using namespace loops;
 using ir::Combine;
 using ir::Op;
 
-
 /// The kernel's new axes, from the outermost.
 enum : int { kBlock, kLane, kStep };
 

@@ -102,7 +102,8 @@ class Strip {
   ExprId copy(ExprId id, int64_t row) {
     if (id == position_) {
       const auto number = [&](int64_t n) {
-        return append(exprs_, {.kind = Expr::Kind::Constant, .dtype = DType::Int64, .immediate = n});
+        return append(exprs_,
+                      {.kind = Expr::Kind::Constant, .dtype = DType::Int64, .immediate = n});
       };
       const ExprId start = apply(Op::Mul, DType::Int64, {step_, number(std::ssize(copies_))});
       return apply(Op::Add, DType::Int64, {start, number(first_ + row)});

@@ -1,0 +1,97 @@
+"""The forms that code takes only for large arrays: strips, tiles, blocks and reused memory."""
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+import pytest
+from harness import agree_on, all_raise, noise
+
+CPU = ["cpu", "cpu-128", "cpu-256"]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int16", "bool"])
+@pytest.mark.parametrize("shape", [(64, 72), (75, 83), (3, 43, 41)])
+def test_transposed_operands(shape, dtype):
+    x, y = noise(*shape, dtype=dtype), noise(*shape, dtype=dtype, seed=1).mT.copy()
+
+    def build(x, y):
+        rows = pt.arange(x.shape[-2])[:, None]
+        return [x + y.mT, pt.maximum(x.mT, y)[..., ::-1], x.mT.ravel(), pt.where(rows % 3, y.mT, x)]
+
+    agree_on(build, [x, y], targets=CPU)
+
+
+@pytest.mark.parametrize("shape", [(200, 203), (203, 200), (1031, 1033)])
+def test_sums_over_strips_of_rows(shape):
+    def build(x, row, column):
+        weighted = x * row
+        return [x @ row, column @ x, x.max(0), (x * x).sum(0), weighted.sum(), weighted]
+
+    x, row, column = noise(*shape), noise(shape[1]), noise(shape[0], seed=1)
+    for i in range(5):
+        agree_on(lambda *xs, i=i: build(*xs)[i : i + 2], [x, row, column], targets=CPU[:2])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int8"])
+@pytest.mark.parametrize("shape", [(768,), (5001,), (9, 1000), (2, 3, 777)])
+def test_argmax_of_a_long_axis_finds_the_first(shape, dtype):
+    ties = noise(*shape, dtype="int8").astype(dtype)
+    calls = [[ties], [np.full(shape, -np.inf if dtype == "float64" else -128, dtype)]]
+    for position in (0, shape[-1] - 200, shape[-1] - 1):
+        x = ties.copy()
+        x[..., position] = x[..., -1] = np.nan if dtype == "float64" else 100
+        calls.append([x])
+    agree_on(lambda x: [x.argmax(-1), x.argmin(-1), x.argmax()], *calls)
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "symmetric", "wrap", "edge"])
+@pytest.mark.parametrize("shape", [(90,), (70, 81), (50, 51, 52)])
+def test_padding(shape, mode):
+    x = noise(*shape)
+    agree_on(lambda x: pt.pad(x, (3, 2), mode), [x], oracle=lambda x: [np.pad(x, (3, 2), mode)])
+
+
+def test_blocks_of_a_matrix_go_straight_to_their_places():
+    def build(a, b):
+        shared = pt.concatenate([b, a], 1)
+        return [pt.concatenate([pt.concatenate([a, pt.exp(b)], 1), shared, shared * 2]), shared]
+
+    agree_on(build, [noise(40, 30), noise(40, 9)], [noise(12, 3), noise(12, 20)])
+
+
+@pytest.mark.parametrize("dtype", ["int64", "int32", "int8", "uint8"])
+def test_indices_that_are_negative_only_here_and_there(dtype):
+    table, values = noise(120), noise(1003)
+    index = np.random.default_rng(0).integers(120, size=1003).astype(dtype)
+    if dtype != "uint8":
+        index[[0, 500, 1002]] = -120, -1, -7
+    functions = agree_on(lambda t, i, v: [t[i], t[i].inc(v)], [table, index, values], targets=CPU)
+    index[700] = 120
+    all_raise(functions, IndexError, "index 120 is out of bounds", table, index, values)
+
+
+def test_a_narrow_negative_index_into_a_long_table():
+    agree_on(lambda t, i: t[i], [noise(1000), noise(99, dtype="int8")], targets=CPU)
+
+
+def test_results_lie_in_memory_as_their_operands_do():
+    x, row = pt.matrix(), pt.vector()
+    f = pytensor.function([x, row], [x.T, pt.exp(x) * row], mode="TENFOLD")
+    for order in "CF":
+        given = np.asarray(noise(30, 40), order=order)
+        swapped, computed = f(given, given[0])
+        np.testing.assert_array_equal(swapped, given.T)
+        np.testing.assert_allclose(computed, np.exp(given) * given[0], rtol=1e-14)
+        assert (swapped.strides, computed.strides) == (given.T.strides, given.strides)
+
+
+def test_a_large_result_is_reused_only_once_it_is_dropped():
+    x = pt.vector()
+    f = pytensor.function([x], x + 1, mode="TENFOLD")
+    kept, viewed = f(np.zeros(50_000)), f(np.ones(50_000))[::2]
+    for i in range(50):
+        grown = f(np.full(50_000 + i % 3, 5.0))
+        grown.resize(60_000, refcheck=False)
+        assert grown[49_999] == 6 and grown[-1] == 0
+    assert (kept == 1).all() and (viewed == 2).all()
+    assert np._core.multiarray.get_handler_name(np.ones(50_000)) == "default_allocator"
