@@ -70,6 +70,19 @@ TaskId Planner::dense(const Value& x) {
   return ready;
 }
 
+ir::Extent Planner::sum_of(const ir::Extent& a, const ir::Extent& b) {
+  if (a == 0 || b == 0 || (a.is_constant() && b.is_constant())) return a + b;
+  // The sum's own node may be in no scope, or in one that is planned later, so another stands in.
+  const Value symbol = context_.retained.emplace_back(ir::parameter({DType::Int64}));
+  const Place place{context_.new_temporary(symbol.type())};
+  context_.places[symbol.node()] = plan_.dense[symbol.node()] = place;
+  const Value sum = ir::intern(Op::Add, symbol.type(), {a.value(), b.value()});
+  const TaskId write = add_write({context_.retained.emplace_back(sum), place.storage});
+  wait_for_extents(write, {a, b});
+  dense_events_[symbol.node()] = write;
+  return ir::Extent(symbol);
+}
+
 void Planner::deliver(Delivery& delivery) {
   const Storage& destination = *delivery.destination;
   Value x = delivery.value;

@@ -54,6 +54,8 @@ class Planner {
   std::optional<Place> alias(ir::Value x, TaskId ready);
   /// The event after which `plan_.dense` holds `x`.
   TaskId dense(const ir::Value& x);
+  /// An extent that the graph need not hold, with a write of its own after both terms.
+  ir::Extent sum_of(const ir::Extent& a, const ir::Extent& b);
   /// Computes the value straight into its destination where it can, and otherwise copies it.
   void deliver(Delivery& delivery);
   void settle(Storage& storage);

@@ -79,6 +79,17 @@ TEST(Workspace, HoldsNoCopyForAnUpdateInALoop) {
   EXPECT_LT(workspace_bytes({{x}, {loop.finish()[0]}}), 1000U);
 }
 
+TEST(Schedule, PlacesAPieceOnceTheLengthsBeforeItAreKnown) {
+  const Value x = real({30}), one = real({1});
+  const Value first = slice(x, 0, {0, Extent(total(cast(x > 0.9, DType::Int64)))});
+  const Graph graph{{x, one}, {concat({first, one, -one, one + 1}, 0)}};
+  const std::vector arguments{array_from({30}, [](int64_t i) { return i < 2 ? 5.0 : 0.0; }),
+                              array_from({1}, [](int64_t) { return 7.0; })};
+  const Array joined = run(graph, arguments)[0];
+  EXPECT_EQ(std::vector(joined.data<double>(), joined.data<double>() + joined.size()),
+            (std::vector<double>{5, 5, 7, -7, 8}));
+}
+
 TEST(Threads, DoNotChangeASingleBit) {
   constexpr int64_t kRows = 400003;
   const Value x = real({symbolic_extent()}), groups = parameter({DType::Int64, x.shape()});

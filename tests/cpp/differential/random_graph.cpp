@@ -247,9 +247,12 @@ Value RandomGraph::any_view(const Value& x) {
     default: {
       const int axis = static_cast<int>(below(x.rank()));
       if (one_in(3)) shape[axis] = 1 + below(3);
-      return concat(one_in(2) ? Values{x, filling({x.dtype(), shape})}
-                              : Values{filling({x.dtype(), shape}), x, x},
-                    axis);
+      Values pieces{x};
+      do {
+        const Value piece = one_in(3) ? x : filling({x.dtype(), shape});
+        pieces.insert(one_in(2) ? pieces.begin() : pieces.end(), piece);
+      } while (one_in(2) && pieces.size() < 4);
+      return concat(pieces, axis);
     }
   }
 }
