@@ -235,7 +235,8 @@ std::vector<TaskId> Planner::add_pieces(const Node& concatenation) {
         writes.push_back(add_write(
             {.source = piece, .target = facts_[&concatenation].storage, .region = region}));
       }
-      if (&piece != &node->inputs.back()) region[axis].start = sum_of(region[axis].start, region[axis].count);
+      if (&piece != &node->inputs.back())
+        region[axis].start = sum_of(region[axis].start, region[axis].count);
     }
   }
   return writes;

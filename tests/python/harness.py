@@ -38,7 +38,10 @@ MLX_TARGETS = {
     "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": str}),
 }
 TARGETS |= {name: MLX_TARGETS[name] for name in os.environ.get("TENFOLD_TEST_TARGETS", "").split()}
-NARROW_TARGETS = {f"cpu-{bits}": ("cpu", {"vector_bits": bits}) for bits in (128, 256)}
+NARROW_TARGETS = {
+    "cpu-128": ("cpu", {"vector_bits": 128, "threads": 3}),
+    "cpu-256": ("cpu", {"vector_bits": 256, "threads": 1}),
+}
 
 
 @functools.cache
