@@ -83,6 +83,15 @@ def test_a_scalar_op():
     agree_on(lambda x: Elemwise(Cube())(x) + 1, [noise(2, 3)], fallbacks=1)
 
 
+def test_a_scalar_op_that_has_only_perform():
+    class Hypot(ps.BinaryScalarOp):
+        def perform(self, node, inputs, outputs):
+            outputs[0][0] = np.hypot(*inputs)
+
+    build, calls = Elemwise(Hypot()), ([noise(2, 3), noise(1, 3)], [noise(0, 2), noise(1, 2)])
+    agree_on(build, *calls, oracle=lambda a, b: [np.hypot(a, b)], fallbacks=1)
+
+
 def test_an_exception_passes_through():
     def positive(x):
         if (x < 0).any():

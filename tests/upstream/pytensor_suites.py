@@ -19,6 +19,7 @@ import tomllib
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 HERE = Path(__file__).resolve().parent
@@ -134,11 +135,43 @@ def pytest_collection_modifyitems(config, items):
 def _loosen_helpers(module):
     """Leaves a suite's checks of values, and drops those that ask about the replaced back end."""
     for name, function in vars(module).items():
+        if name == "mlx_funcify":
+            setattr(module, name, functools.partial(_as_function, function))
         if name in STRUCTURE_CHECKS:
             setattr(module, name, lambda *_: None)
         defaults = function.__kwdefaults__ if inspect.isfunction(function) else None
         for argument in set(SWITCHED_OFF) & set(defaults or ()):
             defaults[argument] = False
+
+
+def _as_function(dispatch, op, node=None):
+    """Tests of accuracy call MLX's version of a scalar Op. This compiles the Op for them."""
+    import pytensor
+    import pytensor.tensor as pt
+
+    if not isinstance(op, pytensor.scalar.ScalarOp):
+        return dispatch(op)
+
+    def call(*arguments):
+        # None stands for an operand that MLX would read from the node, where it is a constant.
+        values = [node.inputs[i].eval() if x is None else x for i, x in enumerate(arguments)]
+        values = [np.asarray(value) for value in values]
+        inputs = [pt.as_tensor(value).type() for value in values]
+        return pytensor.function(inputs, pt.elemwise.Elemwise(op)(*inputs), mode="MLX")(*values)
+
+    return call
+
+
+@pytest.fixture(autouse=True)
+def _flat_seeds(request, monkeypatch):
+    """The tests that are listed seed a generator with nested tuples, which NumPy now refuses."""
+    if _is_listed(request.node.nodeid, _exceptions()["reseeded"]["tests"]):
+        make = np.random.default_rng
+        monkeypatch.setattr(
+            np.random,
+            "default_rng",
+            lambda seed: make(np.hstack(seed) if isinstance(seed, tuple) else seed),
+        )
 
 
 @pytest.fixture(autouse=True)

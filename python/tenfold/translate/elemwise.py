@@ -25,13 +25,22 @@ _COMBINES = {
 }
 
 
+def _has_only_perform(op_class: type[ps.ScalarOp]) -> bool:
+    return op_class.impl is ps.ScalarOp.impl and op_class.perform is not ps.ScalarOp.perform
+
+
 @translates(Elemwise)
 def _elemwise(op: Elemwise, node: Apply, *inputs: Value) -> Any:
     translation = translation_of(type(op.scalar_op))
+    name = type(op.scalar_op).__name__
+    stretchable = [x.type.broadcastable for x in node.inputs]
+    if translation is None and _has_only_perform(type(op.scalar_op)):
+        # Elemwise's own `perform` needs an `impl`.
+        core = op.make_scalar_node(*node.inputs)
+        return ir.vectorize(lambda xs: translate_node(core, xs), inputs, stretchable, name)
     if translation is None:
         return NotImplemented
-    name = type(op.scalar_op).__name__
-    aligned = ir.align(inputs, name, [x.type.broadcastable for x in node.inputs])
+    aligned = ir.align(inputs, name, stretchable)
     outputs = translation(op.scalar_op, node, *aligned)
     if outputs is NotImplemented:
         return NotImplemented
