@@ -182,6 +182,12 @@ ArrayView Argument::view_array(DType dtype) const {
 }
 
 bool needs_no_filter(nb::handle value, const Boundary& type) {
+  if (!type.items.empty() && !type.build_record && PyList_CheckExact(value.ptr())) {
+    for (const nb::handle item : nb::borrow<nb::list>(value)) {
+      if (!needs_no_filter(item, type.items[0])) return false;
+    }
+    return true;
+  }
   if (type.dtype == DType::Object || type.is_scalar) return false;
   if (!PyArray_CheckExact(value.ptr())) {
     alignas(8) std::array<std::byte, 16> unused{};

@@ -60,7 +60,7 @@ class Argument {
   alignas(8) std::byte scalar_[16];
 };
 
-/// Whether a value is plainly of a tensor type, so that the type's filter would change nothing.
+/// Whether a value is plainly of a tensor or list type, so that its filter would change nothing.
 bool needs_no_filter(nb::handle value, const Boundary& type);
 
 /// An array with unset elements, and where they are.

@@ -8,8 +8,10 @@
 namespace tenfold::python {
 namespace {
 
+using namespace nb::literals;
 using ir::Value;
 using ops::Sparse;
+using Field = std::optional<Value>;
 
 template <class T>
 const T& checked(const T& other) {
@@ -49,7 +51,16 @@ void bind_sparse(nb::module_& module) {
       .def("tidied", checking(ops::tidied))
       .def("without_zeros", checking(ops::without_zeros))
       .def("align", checking(ops::align_sparse))
+      .def("combine", checking(ops::combine_sparse))
       .def("take", checking(ops::take_sparse))
+      .def(
+          "slice",
+          [](const Sparse& a, const Field& start, const Field& stop, const Field& step, int axis) {
+            const ops::Slice which{start.value_or(Value()), stop.value_or(Value()),
+                                   step.value_or(Value())};
+            return slice_sparse(checked(a), which, axis);
+          },
+          "start"_a.none(), "stop"_a.none(), "step"_a.none(), "axis"_a)
       .def("at", checking(ops::elements_at))
       .def("dot", checking(ops::sparse_product))
       .def("matmul", checking(ops::sparse_matmul))

@@ -79,7 +79,7 @@ def _rewrite_step(linker: Any, op: Any, node: Apply, inner: FunctionGraph, *, mo
 
 @node_rewriter([Choose])
 def _choose_among(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
-    """Choices that are given one by one arrive as a Python list, which has no translation."""
+    """Choices that are given one by one arrive as a list, from which only Python can choose."""
     selector, choices = node.inputs
     if choices.owner is None or type(choices.owner.op).__name__ != "MakeList":
         return None

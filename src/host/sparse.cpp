@@ -1,6 +1,7 @@
 // The routines that read a sparse matrix and give dense results.
 #include "host/sparse.h"
 
+#include <array>
 #include <numeric>
 
 #include "host/matrices.h"
@@ -129,6 +130,7 @@ void sample_product(const Structure& a, const Compressed<T>& by_line, const Comp
 template <class T>
 void look_up(const Compressed<T>& a, std::span<const int64_t> lines, const int64_t* indices,
              T* found) {
+  constexpr int64_t kShortLine = 32;  // A plain scan is the faster up to here.
   enum class Order : uint8_t { Unknown, Rising, Other };
   Scratch scratch;
   auto* orders = scratch.take<Order>(a.lines);
@@ -136,13 +138,16 @@ void look_up(const Compressed<T>& a, std::span<const int64_t> lines, const int64
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line<T> line = a[lines[i]];
     Order& order = orders[lines[i]];
-    if (order == Order::Unknown) order = line.rises() ? Order::Rising : Order::Other;
+    if (line.count > kShortLine && order == Order::Unknown)
+      order = line.rises() ? Order::Rising : Order::Other;
     std::ranges::subrange candidates(line.indices, line.indices + line.count);
     if (order == Order::Rising) candidates = std::ranges::equal_range(candidates, indices[i]);
-    found[i] = T{};
+    T sum{};
     for (const int32_t& index : candidates) {
-      if (index == indices[i]) found[i] += line.data[&index - line.indices];
+      const std::array term{T{}, line.data[&index - line.indices]};
+      sum += term[index == indices[i]];
     }
+    found[i] = sum;
   }
 }
 

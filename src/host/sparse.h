@@ -65,8 +65,11 @@ RoutinePointer sparse_compress_routine();
 RoutinePointer sparse_tidy_routine();
 RoutinePointer sparse_drop_zeros_routine();
 RoutinePointer sparse_take_lines_routine();
+/// On a new number for each index, or -1 to drop its elements.
+RoutinePointer sparse_renumber_routine();
 /// A fourth result is the second matrix's data.
 RoutinePointer sparse_align_routine();
+RoutinePointer sparse_combine_routine(bool multiplies);
 RoutinePointer sparse_matmul_routine();
 
 }  // namespace tenfold::host

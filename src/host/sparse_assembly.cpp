@@ -24,7 +24,7 @@ class Assembly {
  public:
   Assembly(Scratch& scratch, int64_t lines, int64_t limit, ir::Results& results)
       : results_(results),
-        // `add_unless_zero` writes before it knows whether the element stays.
+        // `add_if` also writes an element that does not stay.
         indices_(scratch.take<int32_t>(limit + 1)),
         data_(scratch.take<T>(limit + 1)),
         end_of_line_(allocate_vector<int32_t>(results, 1, DType::Int32, lines + 1)) {
@@ -36,10 +36,11 @@ class Assembly {
     indices_[count_] = index;
     data_[count_++] = value;
   }
-  void add_unless_zero(int32_t index, T value) {
+  void add_if(bool stays, int32_t index, T value) {
     add(index, value);
-    count_ -= value == T{};
+    count_ -= !stays;
   }
+  void add_unless_zero(int32_t index, T value) { add_if(value != T{}, index, value); }
   void add(const Line<T>& line) {
     std::copy_n(line.indices, line.count, indices_ + count_);
     std::copy_n(line.data, line.count, data_ + count_);
@@ -88,27 +89,26 @@ class Tidier {
   std::vector<T> data_;
 };
 
-/// Adds each index of either tidy line, with a's value. The values of b go to `others`.
-template <class T>
-void align(const Line<T>& a, const Line<T>& b, Assembly<T>& assembly, T* others) {
-  int64_t i = 0, j = 0;
-  // Which line is ahead is a coin toss, so the loop indexes and does not branch.
-  while (i < a.count && j < b.count) {
-    const int32_t left = a.indices[i], right = b.indices[j];
-    const bool in_a = left <= right, in_b = right <= left;
-    const std::array from_a{T{}, a.data[i]}, from_b{T{}, b.data[j]};
-    others[assembly.count()] = from_b[in_b];
-    assembly.add(std::min(left, right), from_a[in_a]);
-    i += in_a;
-    j += in_b;
-  }
-  for (; i < a.count; ++i) {
-    others[assembly.count()] = T{};
-    assembly.add(a.indices[i], a.data[i]);
-  }
-  for (; j < b.count; ++j) {
-    others[assembly.count()] = b.data[j];
-    assembly.add(b.indices[j], T{});
+/// Calls `meet(index, x, y)` at each place that either matrix stores, in order.
+template <class T, class Meet>
+void merge(const Compressed<T>& first, const Compressed<T>& second, Assembly<T>& assembly,
+           const Meet& meet) {
+  Tidier<T> tidy_first, tidy_second;
+  for (int64_t line = 0; line < first.lines; ++line) {
+    const Line<T> a = tidy_first(first[line]), b = tidy_second(second[line]);
+    int64_t i = 0, j = 0;
+    // Which line is ahead is a coin toss, so the loop indexes and does not branch.
+    while (i < a.count && j < b.count) {
+      const int32_t left = a.indices[i], right = b.indices[j];
+      const bool in_a = left <= right, in_b = right <= left;
+      const std::array from_a{T{}, a.data[i]}, from_b{T{}, b.data[j]};
+      meet(std::min(left, right), from_a[in_a], from_b[in_b]);
+      i += in_a;
+      j += in_b;
+    }
+    for (; i < a.count; ++i) meet(a.indices[i], a.data[i], T{});
+    for (; j < b.count; ++j) meet(b.indices[j], T{}, b.data[j]);
+    assembly.end_line();
   }
 }
 
@@ -238,22 +238,52 @@ RoutinePointer sparse_take_lines_routine() {
   return make_sparse_routine("sparse_take_lines", run);
 }
 
+RoutinePointer sparse_renumber_routine() {
+  const auto run = []<class T>(const Compressed<T>& a, Inputs rest, ir::Results& results) {
+    const auto* numbers = static_cast<const int32_t*>(rest[0].data);
+    Scratch scratch;
+    Assembly<T> assembly(scratch, a.lines, a.stored, results);
+    for (int64_t line = 0; line < a.lines; ++line) {
+      const Line<T> given = a[line];
+      for (int64_t i = 0; i < given.count; ++i) {
+        const int32_t index = numbers[given.indices[i]];
+        assembly.add_if(index >= 0, index, given.data[i]);
+      }
+      assembly.end_line();
+    }
+    assembly.finish(a.dtype);
+  };
+  return make_sparse_routine("sparse_renumber", run);
+}
+
 RoutinePointer sparse_align_routine() {
   const auto run = []<class T>(const Compressed<T>& a, Inputs rest, ir::Results& results) {
     const Compressed<T> b(rest);
     Scratch scratch;
     Assembly<T> assembly(scratch, a.lines, a.stored + b.stored, results);
     T* others = scratch.take<T>(a.stored + b.stored);
-    Tidier<T> tidy_a, tidy_b;
-    for (int64_t line = 0; line < a.lines; ++line) {
-      align(tidy_a(a[line]), tidy_b(b[line]), assembly, others);
-      assembly.end_line();
-    }
+    merge(a, b, assembly, [&](int32_t index, T x, T y) {
+      others[assembly.count()] = y;
+      assembly.add(index, x);
+    });
     assembly.finish(a.dtype);
     const int64_t count = assembly.count();
     std::copy_n(others, count, allocate_vector<T>(results, 3, a.dtype, count));
   };
   return make_sparse_routine("sparse_align", run);
+}
+
+RoutinePointer sparse_combine_routine(bool multiplies) {
+  const auto run = [=]<class T>(const Compressed<T>& a, Inputs rest, ir::Results& results) {
+    const Compressed<T> b(rest);
+    Scratch scratch;
+    Assembly<T> assembly(scratch, a.lines, a.stored + b.stored, results);
+    merge(a, b, assembly, [&](int32_t index, T x, T y) {
+      assembly.add_unless_zero(index, multiplies ? x * y : x + y);
+    });
+    assembly.finish(a.dtype);
+  };
+  return make_sparse_routine(multiplies ? "sparse_multiply" : "sparse_add", run);
 }
 
 RoutinePointer sparse_matmul_routine() {

@@ -1,11 +1,8 @@
 #include "ops/sparse.h"
 
-#include <algorithm>
-
 #include "graph/elementwise.h"
 #include "host/sparse.h"
 #include "ops/broadcasting.h"
-#include "ops/indexing.h"
 #include "ops/ordering.h"
 #include "ops/reductions.h"
 #include "ops/shapes.h"
@@ -15,6 +12,8 @@ namespace tenfold::ops {
 namespace {
 
 using namespace ir;
+
+constexpr const char* kTooLarge = "a sparse matrix is too large for 32-bit indices";
 
 Value run(host::RoutinePointer routine, const Sparse& a, const Values& others, const Type& type) {
   Values inputs{a.indices, a.indptr};
@@ -41,7 +40,7 @@ std::vector<Sparse> assemble(host::RoutinePointer routine, const Values& inputs,
   const Values results = call(std::move(routine), inputs, declared);
   std::vector<Sparse> matrices;
   for (const Value& data : std::span(results).subspan(2)) {
-    matrices.push_back({cast(slice(data, whole(results[0].shape())), dtype), results[0], results[1],
+    matrices.push_back({cast(reshape(data, results[0].shape()), dtype), results[0], results[1],
                         shape[0], shape[1], by_columns});
   }
   return matrices;
@@ -73,6 +72,20 @@ Sparse with_shape(Sparse a, const Extent& rows, const Extent& columns,
   a.columns = columns;
   a.indptr = slice(checked, 0, {0, a.lines() + 1});
   return a;
+}
+
+/// Runs a routine on two matrices of one shape, which gives `count` of a's format.
+std::vector<Sparse> merge(host::RoutinePointer routine, const Sparse& a, const Sparse& b,
+                          int count) {
+  const DType dtype = promote_types(a.data.dtype(), b.data.dtype());
+  const Sparse other = in_format(with_shape(b, a.rows, a.columns, "a sparse Op"), a.by_columns);
+  return assemble(std::move(routine), joined(parts_of(a, dtype), parts_of(other, dtype)), dtype,
+                  {a.rows, a.columns}, a.by_columns, count);
+}
+
+/// A routine drops the zeros of the type that it sums in. A narrower type may have more.
+Sparse without_narrowed_zeros(const Sparse& a) {
+  return host::summed_type(a.data.dtype()) == a.data.dtype() ? a : without_zeros(a);
 }
 
 Value as_matrix_of(const Value& x, const Extent& rows, DType dtype, const std::string& operation) {
@@ -113,9 +126,8 @@ Sparse sparse_from_dense(const Value& x, bool by_columns) {
   const Value fits = max(count, x.extent(1).value()) <= INT32_MAX;
   const Value counts = reduce_axes(cast(mask, DType::Int32), Combine::Add, {1});
   const Value indptr = concat({zeros({DType::Int32, {1}}), cumulate(counts, Combine::Add, 0)}, 0);
-  return {gather(x, places), cast(places[1], DType::Int32),
-          guard(indptr, fits, {"a sparse matrix is too large for 32-bit indices"}), x.extent(0),
-          x.extent(1)};
+  return {gather(x, places), cast(places[1], DType::Int32), guard(indptr, fits, {kTooLarge}),
+          x.extent(0), x.extent(1)};
 }
 
 Values coordinates(const Sparse& a) {
@@ -150,18 +162,19 @@ Sparse tidied(const Sparse& a) { return rebuild(host::sparse_tidy_routine(), a);
 Sparse without_zeros(const Sparse& a) { return rebuild(host::sparse_drop_zeros_routine(), a); }
 
 std::pair<Sparse, Sparse> align_sparse(const Sparse& a, const Sparse& b) {
-  const DType dtype = promote_types(a.data.dtype(), b.data.dtype());
-  const Sparse other = in_format(with_shape(b, a.rows, a.columns, "a sparse Op"), a.by_columns);
-  const std::vector<Sparse> both =
-      assemble(host::sparse_align_routine(), joined(parts_of(a, dtype), parts_of(other, dtype)),
-               dtype, {a.rows, a.columns}, a.by_columns, 2);
+  const std::vector<Sparse> both = merge(host::sparse_align_routine(), a, b, 2);
   return {both[0], both[1]};
+}
+
+Sparse combine_sparse(const Sparse& a, const Sparse& b, bool multiplies) {
+  return without_narrowed_zeros(merge(host::sparse_combine_routine(multiplies), a, b, 1)[0]);
 }
 
 Sparse concatenate_sparse(const std::vector<Sparse>& blocks, int axis, bool by_columns) {
   if (axis == 1) {
-    std::vector<Sparse> turned(blocks.size());
-    std::ranges::transform(blocks, turned.begin(), &Sparse::transposed);
+    std::vector<Sparse> turned = blocks;
+    for (Sparse& a : turned)
+      a = with_shape(a, blocks[0].rows, a.columns, "sparse stack").transposed();
     return concatenate_sparse(turned, 0, !by_columns).transposed();
   }
   const Extent columns = blocks.at(0).columns;
@@ -186,8 +199,8 @@ Sparse concatenate_sparse(const std::vector<Sparse>& blocks, int axis, bool by_c
   if (by_columns) {
     return compress(elements, {concat(row_numbers, 0), concat(indices, 0)}, {rows, columns}, true);
   }
-  const Value indptr = guard(cast(concat(ends, 0), DType::Int32), stored.value() <= INT32_MAX,
-                             {"a sparse matrix is too large for 32-bit indices"});
+  const Value indptr =
+      guard(cast(concat(ends, 0), DType::Int32), stored.value() <= INT32_MAX, {kTooLarge});
   return {elements, concat(indices, 0), indptr, rows, columns};
 }
 
@@ -202,6 +215,21 @@ Sparse take_sparse(const Sparse& a, const Value& positions, int axis) {
   return in_format(
       assemble(host::sparse_take_lines_routine(), inputs, dtype, shape, takes_columns)[0],
       a.by_columns);
+}
+
+Sparse slice_sparse(const Sparse& a, const Slice& which, int axis) {
+  Shape shape{a.rows, a.columns};
+  const Extent length = shape.at(axis);
+  const Value positions = index(iota(length), {which});
+  if (axis == a.by_columns) return take_sparse(a, positions, axis);
+  // No position repeats, so each element has one new index at most.
+  shape[axis] = positions.extent(0);
+  const Value numbers = scatter(full({length}, constant(DType::Int32, -1)), {positions},
+                                cast(iota(shape[axis]), DType::Int32), Combine::Set);
+  const DType dtype = a.data.dtype();
+  const Values inputs =
+      joined(parts_of(a, dtype), {guard(numbers, length.value() <= INT32_MAX, {kTooLarge})});
+  return assemble(host::sparse_renumber_routine(), inputs, dtype, shape, a.by_columns)[0];
 }
 
 Value elements_at(const Sparse& a, const Value& rows, const Value& columns) {
@@ -221,8 +249,8 @@ Sparse sparse_matmul(const Sparse& a, const Sparse& b) {
   const Sparse &outer = a.by_columns ? right : a, &inner = a.by_columns ? a : right;
   Values inputs = joined(parts_of(outer, dtype), parts_of(inner, dtype));
   inputs.push_back(inner.line_length().value());
-  return assemble(host::sparse_matmul_routine(), inputs, dtype, {a.rows, b.columns},
-                  a.by_columns)[0];
+  return without_narrowed_zeros(
+      assemble(host::sparse_matmul_routine(), inputs, dtype, {a.rows, b.columns}, a.by_columns)[0]);
 }
 
 Value sparse_product(const Sparse& a, const Value& b) {

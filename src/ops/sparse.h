@@ -1,7 +1,7 @@
 // Compressed sparse matrices, as the three tensors that hold them.
 #pragma once
 
-#include "ops/extents.h"
+#include "ops/indexing.h"
 
 namespace tenfold::ops {
 
@@ -40,11 +40,14 @@ Sparse tidied(const Sparse& a);
 Sparse without_zeros(const Sparse& a);
 /// Both tidied, in a's format, and storing every place that either stores. Dtypes are promoted.
 std::pair<Sparse, Sparse> align_sparse(const Sparse& a, const Sparse& b);
+/// The sum or the elementwise product, in a's format, with no zero stored. Dtypes are promoted.
+Sparse combine_sparse(const Sparse& a, const Sparse& b, bool multiplies);
 /// Along an axis, 0 or 1. Dtypes are promoted.
 Sparse concatenate_sparse(const std::vector<Sparse>& blocks, int axis, bool by_columns);
 
 /// The rows, or for axis 1 the columns, at a vector of NumPy's indices.
 Sparse take_sparse(const Sparse& a, const Value& positions, int axis);
+Sparse slice_sparse(const Sparse& a, const Slice& which, int axis);
 /// `a[rows, columns]`, for NumPy's indices of one shape.
 Value elements_at(const Sparse& a, const Value& rows, const Value& columns);
 

@@ -149,7 +149,8 @@ def test_two_sparse_operands_of_other_dtypes(dtypes):
     a, b = (ps.csr_matrix(dtype=dtype) for dtype in dtypes.split())
     outputs = [a + b, a * b, ps.structured_dot(a, b), ps.vstack([a, b]), a[1:, ::2]]
     arguments = [sparse("csr", 7, 7, a.dtype), sparse("csr", 7, 7, b.dtype).T.tocsr()]
-    agree_on_matrices([a, b], outputs, arguments)
+    # In int8, the products of these wrap to zero.
+    agree_on_matrices([a, b], outputs, arguments, [x * x.dtype.type(16) for x in arguments])
 
 
 @pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
@@ -199,6 +200,7 @@ def test_indexing(format):
         [sparse(format, 7, 7), [6, -1, 0, 3], [1, 1, -2, 3], 5],
         [untidy(format), [0, 2, 0], [2, 0, 2], -1],
         [sparse(format, 7, 7), [1], [0], 0],
+        [sparse(format, 120, 120), np.arange(120), np.arange(120, dtype="int32")[::-1], 99],
     ]
     functions = agree_on_matrices([a, rows, columns, i], outputs, *calls, same_places=False)
     all_raise(functions, IndexError, "out of bounds", untidy(format), [3], [0], 0)
@@ -217,7 +219,7 @@ def test_gradients_of_sparse_results(format):
     costs += [(ps.structured_dot(a, b).toarray() ** 2).sum()]
     outputs = [pytensor.grad(cost, a) for cost in costs]
     arguments = [sparse(format, 6, 5), sparse(format, 5, 8), [4, -2, 0, 4], [1, 1, 3, 2]]
-    agree_on_matrices([a, b, rows, columns], outputs, arguments, same_places=False)
+    agree_on_matrices([a, b, rows, columns], outputs, arguments)
 
 
 def test_branches_and_checks_keep_a_matrix_out_of_python():

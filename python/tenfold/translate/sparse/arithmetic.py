@@ -43,12 +43,6 @@ def _at_stored_places(a: Sparse, x: Value) -> Value:
     return ir.index(ir.match_shape(x, shape, "a sparse Op"), tuple(a.coordinates()[2 - x.ndim :]))
 
 
-def _combined(name: str, a: Sparse, b: Sparse) -> Sparse:
-    """For a primitive that gives zero for two zeros."""
-    a, b = a.align(b)
-    return a.with_data(ir.elementwise(name, [a.data, b.data])).without_zeros()
-
-
 def _product(a: _Matrix, b: _Matrix) -> _Matrix:
     if isinstance(a, Sparse):
         return a.matmul(b) if isinstance(b, Sparse) else a.dot(b)
@@ -110,9 +104,9 @@ def _add_dense(op: Op, node: Apply, a: Sparse, x: Value) -> Value:
     return a.to_dense() + x
 
 
-@translates_sparse(math.AddSparseSparse)
-def _add(op: Op, node: Apply, a: Sparse, b: Sparse) -> Sparse:
-    return _combined("add", a, b)
+@translates_sparse(math.AddSparseSparse, math.MultiplySparseSparse)
+def _combine(op: Op, node: Apply, a: Sparse, b: Sparse) -> Sparse:
+    return a.combine(b, isinstance(op, math.MultiplySparseSparse))
 
 
 @translates_sparse(math.AddSparseSparseData)
@@ -126,11 +120,6 @@ def _add_data(op: Op, node: Apply, a: Sparse, b: Sparse) -> Sparse:
 def _add_row(op: Op, node: Apply, a: Sparse, row: Value) -> Sparse:
     a = a.tidied().without_zeros()
     return a.with_data(a.data + _at_stored_places(a, row)).without_zeros()
-
-
-@translates_sparse(math.MultiplySparseSparse)
-def _multiply(op: Op, node: Apply, a: Sparse, b: Sparse) -> Sparse:
-    return _combined("mul", a, b)
 
 
 @translates_sparse(math.MultiplySparseDense, basic.ColScaleCSC)
@@ -152,7 +141,9 @@ def _scale_rows(op: Op, node: Apply, a: Sparse, scales: Value) -> Sparse:
 def _compare(op: Op, node: Apply, a: Sparse, b: _Matrix) -> Any:
     name, swaps = next(_COMPARISONS[base] for base in type(op).__mro__ if base in _COMPARISONS)
     if isinstance(b, Sparse) and name in ("ne", "lt"):
-        return _combined(name, b, a) if swaps else _combined(name, a, b)
+        a, b = a.align(b)
+        holds = ir.elementwise(name, [b.data, a.data] if swaps else [a.data, b.data])
+        return a.with_data(holds).without_zeros()
     # The others hold wherever neither matrix stores an element, so their result is dense.
     operands = [a.to_dense(), ir.match_shape(_dense(b), [a.rows, a.columns], type(op).__name__)]
     holds = ir.elementwise(name, operands[::-1] if swaps else operands)

@@ -163,9 +163,9 @@ def _block(op: Op, node: Apply, a: Sparse, *fields: Value) -> Sparse:
     given = [None if x is None or x.dtype == "object" else x for x in fields]
     # Whole lines are the cheaper to take, and leave less for the other axis.
     for axis in (1, 0) if a.by_columns else (0, 1):
-        which = given[3 * axis : 3 * axis + 3]
-        if any(x is not None for x in which):
-            a = a.take(ir.index(_count_to((a.rows, a.columns)[axis]), (slice(*which),)), axis)
+        start, stop, step = given[3 * axis : 3 * axis + 3]
+        if (start, stop, step) != (None, None, None):
+            a = a.slice(start, stop, step, axis)
     return a
 
 
@@ -174,11 +174,15 @@ def _block(op: Op, node: Apply, a: Sparse, *fields: Value) -> Sparse:
 
 @translates_sparse(basic.GetItemListGrad)
 def _rows_gradient(op: Op, node: Apply, a: Sparse, rows: Value, g: Sparse) -> Sparse:
-    empty = Sparse.from_coordinates(
-        ir.index(g.data, (slice(0),)), [_count_to(0)] * 2, [1, a.columns], False
-    )
-    sources = ir.assign(ir.alloc(0, [a.rows]), (rows,), _count_to(rows.shape[0]) + 1, "set")
-    return Sparse.concatenate([empty, g], 0, False).take(sources, 0).in_format(a.by_columns)
+    every = _count_to(rows.shape[0])
+    g = g.take(every, 0)
+    sources, columns = g.coordinates()
+    winners = ir.index(ir.assign(ir.alloc(0, [a.rows]), (rows,), every, "set"), (rows,))
+    # The elements of a row that is overwritten stay stored, as zeros.
+    wins = ir.index(ir.elementwise("eq", [winners, every]), (sources,))
+    data = ir.where(wins, g.data, ir.number(g.data.dtype, 0))
+    places = [ir.index(rows, (sources,)), columns]
+    return Sparse.from_coordinates(data, places, [a.rows, a.columns], a.by_columns).tidied()
 
 
 @translates_sparse(basic.GetItem2ListsGrad)
