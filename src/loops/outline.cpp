@@ -52,6 +52,7 @@ struct Tally {
       written.insert(sink.address.buffer);
       if (reduces && !sink.fresh) read.insert(sink.address.buffer);
     }
+    for (const Kernel& follower : kernel.followers) add(follower);
   }
   void add(const Call& call) {
     calls.push_back(call.routine->describe());
@@ -75,7 +76,7 @@ struct Tally {
     const auto mention = [&](size_t count, const char* what) {
       if (count > 0) parts.push_back(text("{} {}{}", count, what, count == 1 ? "" : "s"));
     };
-    if (kind != "loop") mention(loops, "loop");
+    if (kind != "loop" || loops > 1) mention(loops, "loop");
     if (kind != "call") mention(calls.size(), "call");
     mention(operations, "operation");
     mention(gathers, "gather");

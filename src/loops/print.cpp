@@ -98,11 +98,17 @@ class Printer {
     });
     line("kernel ({}){}", axes,
          kernel.chunks == Count{1} ? "" : text(" in {} chunks", show(kernel.chunks)));
+    if (const auto [rows, first, per_step] = kernel.tiling; rows > 0)
+      line("  tiles of {} rows, from row {} by {}", rows, first, per_step);
     print(kernel.exprs);
     if (!kernel.runs.empty()) line("  {} in runs", show(kernel.runs));
     for (const Sink& sink : kernel.sinks) {
       line("  {} {}{} %{}{}", show(sink.address), sink.fresh ? "= total " : "",
            name_of(sink.combine), sink.value, sink.is_indexed ? " scattered" : "");
+    }
+    for (const Kernel& follower : kernel.followers) {
+      line("and in each tile");
+      print(follower);
     }
   }
 

@@ -75,6 +75,13 @@ std::optional<int64_t> Kernel::points() const {
   return product;
 }
 
+Kernel joined(std::vector<Kernel> members) {
+  Kernel first = std::move(members[0]);
+  members.erase(members.begin());
+  first.followers = std::move(members);
+  return first;
+}
+
 BufferId Program::add_temporary(DType dtype, std::optional<int64_t> size) {
   buffers.push_back({Buffer::Kind::Temporary, dtype, size});
   return static_cast<BufferId>(buffers.size() - 1);
@@ -109,26 +116,27 @@ std::vector<Use> uses_of(const Statement& statement) {
       for (const BufferId extent : result.extents) add(extent, false);
     }
   };
-  std::visit(Overloaded{add_kernel, add_call,
-                        [&](const Allocate& allocate) {
-                          add(allocate.buffer, false);
-                          add_counts(allocate.shape, false);
-                        },
-                        [&](const Check& check) {
-                          add(check.condition.buffer, true);
-                          add_counts(check.details, false);
-                        },
-                        [&](const CopyObject& copy) {
-                          add(copy.from, false);
-                          add(copy.to, false);
-                        },
-                        [&](const Loop& loop) {
-                          add(loop.count.symbol.buffer, true);
-                          add(loop.index, true);
-                          add(loop.stop.buffer, true);
-                        },
-                        [&](const Branch& branch) { add(branch.condition.buffer, true); }},
-             statement.node);
+  std::visit(
+      Overloaded{[&](const Kernel& kernel) { for_each_member(kernel, add_kernel); }, add_call,
+                 [&](const Allocate& allocate) {
+                   add(allocate.buffer, false);
+                   add_counts(allocate.shape, false);
+                 },
+                 [&](const Check& check) {
+                   add(check.condition.buffer, true);
+                   add_counts(check.details, false);
+                 },
+                 [&](const CopyObject& copy) {
+                   add(copy.from, false);
+                   add(copy.to, false);
+                 },
+                 [&](const Loop& loop) {
+                   add(loop.count.symbol.buffer, true);
+                   add(loop.index, true);
+                   add(loop.stop.buffer, true);
+                 },
+                 [&](const Branch& branch) { add(branch.condition.buffer, true); }},
+      statement.node);
   return uses;
 }
 

@@ -153,11 +153,29 @@ struct Kernel {
   /// The indices that are likely to come in runs of equal values along the vector axis.
   std::vector<ExprId> runs;
 
+  /// If `rows` is not 0, the chunks are tiles of that many rows in all, and step s of the outermost
+  /// axis belongs to row `first + s * per_step`.
+  struct Tiling {
+    int64_t rows = 0, first = 0, per_step = 1;
+  } tiling;
+  /// Kernels with the same tiles, which do each in turn, right after this one.
+  std::vector<Kernel> followers;
+
   /// The expression of an axis, if anything uses it.
   ExprId axis_expr(int axis) const;
   /// The number of points, if it is known.
   std::optional<int64_t> points() const;
 };
+
+/// The first kernel, with the others as its followers.
+Kernel joined(std::vector<Kernel> members);
+
+/// Calls `visit` for a kernel, and then for its followers.
+template <class AnyKernel, class Visit>
+void for_each_member(AnyKernel& kernel, const Visit& visit) {
+  visit(kernel);
+  for (AnyKernel& follower : kernel.followers) visit(follower);
+}
 
 struct Allocate {
   BufferId buffer;
@@ -247,6 +265,19 @@ void for_each_statement(AnyBlock& block, const Visit& visit) {
     if (auto* branch = std::get_if<Branch>(&statement.node)) {
       for_each_statement(branch->if_true, visit);
       for_each_statement(branch->if_false, visit);
+    }
+  }
+}
+
+/// Calls `visit(block)` for a block, and then for each block inside what that leaves.
+template <class Visit>
+void for_each_block(Block& block, const Visit& visit) {
+  visit(block);
+  for (Statement& statement : block) {
+    if (auto* loop = std::get_if<Loop>(&statement.node)) for_each_block(loop->body, visit);
+    if (auto* branch = std::get_if<Branch>(&statement.node)) {
+      for_each_block(branch->if_true, visit);
+      for_each_block(branch->if_false, visit);
     }
   }
 }

@@ -95,3 +95,30 @@ def test_a_large_result_is_reused_only_once_it_is_dropped():
         assert grown[49_999] == 6 and grown[-1] == 0
     assert (kept == 1).all() and (viewed == 2).all()
     assert np._core.multiarray.get_handler_name(np.ones(50_000)) == "default_allocator"
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(2048, 100), (2051, 131), (300, 1000), (9001, 33)])
+def test_kernels_that_share_tiles_of_rows(rows, columns):
+    def regression(x, beta, group):
+        effects = beta[:5]
+        loss = pt.softplus(x @ beta + effects[group]).sum()
+        return [loss, pt.grad(loss, beta)]
+
+    def softmax(x, *_):
+        return [pt.special.softmax(x, axis=1), x.argmax(1)]
+
+    def across_rows(x, beta, _):
+        # No tile can go on with these before the others are done.
+        totals = x @ beta
+        return [totals[::-1] @ x, (totals - totals.mean()) @ x, x[1:] * totals[:-1, None]]
+
+    arguments = [noise(rows, columns), noise(columns), abs(noise(rows, dtype="int64")) % 5]
+    for build in (regression, softmax, across_rows):
+        agree_on(build, arguments, targets=CPU[:2], rtol=1e-12)
+
+
+def test_a_wide_regression_reads_its_matrix_once():
+    x, beta = pt.matrix(), pt.vector()
+    f = pytensor.function([x, beta], pt.grad(pt.exp(x @ beta).sum(), beta), mode="TENFOLD")
+    f(noise(4000, 100), np.zeros(100))
+    assert "in each tile" in f.vm.describe()

@@ -11,6 +11,7 @@
 #include "backend/cpu/split.h"
 #include "backend/cpu/stopwatch.h"
 #include "backend/cpu/strips.h"
+#include "backend/cpu/tiles.h"
 #include "backend/report.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
@@ -86,13 +87,18 @@ class NativeCode : public ir::Routine, public backend::Explainable {
 
 loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
   loops::Program program = loops::lower(graph, machine.target());
-  walk_in_strips(program.body, machine);
+  loops::for_each_block(program.body, [&](loops::Block& block) {
+    join_in_tiles(block, program);
+    walk_in_strips(block, machine);
+  });
   loops::for_each_statement(program.body, [&](loops::Statement& statement) {
     auto* kernel = std::get_if<loops::Kernel>(&statement.node);
     if (!kernel || kernel->order.empty()) return;
-    group_into_segments(*kernel, program);
-    mask_small_scatters(*kernel, program);
-    find_runs(*kernel, program);
+    if (kernel->followers.empty()) group_into_segments(*kernel, program);
+    loops::for_each_member(*kernel, [&](loops::Kernel& member) {
+      mask_small_scatters(member, program);
+      find_runs(member, program);
+    });
   });
   split_kernels(program);
   release_unused_constants(program);

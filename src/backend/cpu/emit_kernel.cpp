@@ -356,16 +356,20 @@ void emit_kernel(FunctionEmitter& f, const Kernel& kernel) {
   Value* begin = f.number(0);
   Value* end = f.value_of(kernel.extents[kernel.order[0]]);
   if (kernel.chunks != Count{1}) {
+    const auto [rows, first_row, rows_per_step] = kernel.tiling;
     Value *length = end, *chunks = f.value_of(kernel.chunks);
     const auto edge = [&](Value* chunk) {
-      Value* exact = b.CreateUDiv(b.CreateMul(length, chunk), chunks);
-      return kernel.order[0] == kernel.vector_axis ? b.CreateAnd(exact, -kChunkAlignment) : exact;
+      Value* exact = b.CreateUDiv(b.CreateMul(rows > 0 ? f.number(rows) : length, chunk), chunks);
+      if (rows == 0 && kernel.order[0] != kernel.vector_axis) return exact;
+      Value* aligned = b.CreateAnd(exact, -kChunkAlignment);
+      // The few rows that strips leave over are all in the last tile.
+      return first_row > 0 ? f.number(0) : b.CreateUDiv(aligned, f.number(rows_per_step));
     };
     Value* next = b.CreateAdd(f.function->getArg(2), f.number(1));
     begin = edge(f.function->getArg(2));
     end = b.CreateSelect(b.CreateICmpEQ(next, chunks), length, edge(next));
   }
-  Value* has_points = b.getTrue();
+  Value* has_points = kernel.tiling.first > 0 ? b.CreateICmpSLT(begin, end) : b.getTrue();
   for (const Count& extent : kernel.extents) {
     has_points = b.CreateAnd(b.CreateICmpSGT(f.value_of(extent), f.number(0)), has_points);
   }

@@ -84,7 +84,7 @@ class ProgramEmitter {
   void emit(const Kernel& kernel, const Statement& statement) {
     if (kernel.chunks == Count{1}) return emit_kernel(f_, kernel);
     FunctionEmitter chunk(f_.unit, "chunk");
-    emit_kernel(chunk, kernel);
+    for_each_member(kernel, [&](const Kernel& member) { emit_kernel(chunk, member); });
     chunk.finish();
     call_host(statement, chunk.function);
   }

@@ -58,7 +58,9 @@ class Splitter {
       }
       Block after;
       auto* kernel = std::get_if<Kernel>(&statement.node);
-      if (kernel && !kernel->order.empty()) split(*kernel, in_loop, result, after);
+      if (kernel && !kernel->order.empty()) {
+        for_each_member(*kernel, [&](Kernel& member) { split(member, in_loop, result, after); });
+      }
       result.push_back(std::move(statement));
       std::ranges::move(after, std::back_inserter(result));
     }
@@ -71,9 +73,7 @@ class Splitter {
     bool can_share = points || !in_loop;
     int64_t largest = 1;
     for (Sink& sink : kernel.sinks) {
-      if (!sink.is_indexed && (axes_of(sink.address.offset, kernel.exprs) >> kernel.order[0] & 1)) {
-        continue;
-      }
+      if (!is_contended(sink, kernel)) continue;
       const auto size = shared_.program.buffers[sink.address.buffer].size;
       if (!size || sink.combine == Combine::Set) {
         can_share = false;
@@ -83,7 +83,9 @@ class Splitter {
       largest = std::max(largest, contended[sink.address.buffer].size = *size);
     }
     int64_t most_chunks = 1;
-    if (can_share && points) {
+    if (kernel.tiling.rows > 0) {
+      most_chunks = kernel.chunks.factor;
+    } else if (can_share && points) {
       const int64_t rows = kernel.extents[kernel.order[0]].factor / smallest_chunk(kernel);
       const int64_t by_work = *points / std::max<int64_t>(kChunkWork / weight_of(kernel), 1);
       const int64_t limit = std::min({kMaxChunks, rows, by_work, *points / largest / 8});
@@ -209,6 +211,10 @@ int64_t weight_of(const Kernel& kernel) {
     weight += is_call ? 30 : expr.kind == Expr::Kind::Load ? 4 : 1;
   }
   return weight;
+}
+
+bool is_contended(const Sink& sink, const Kernel& kernel) {
+  return sink.is_indexed || !(axes_of(sink.address.offset, kernel.exprs) >> kernel.order[0] & 1);
 }
 
 void split_kernels(Program& program) { program = Splitter(program).split(); }

@@ -14,6 +14,9 @@ inline constexpr int64_t kChunkAlignment = 64;
 /// Roughly the instructions for each point.
 int64_t weight_of(const loops::Kernel& kernel);
 
+/// Whether two chunks of the kernel could meet in the sink's buffer.
+bool is_contended(const loops::Sink& sink, const loops::Kernel& kernel);
+
 void split_kernels(loops::Program& program);
 
 }  // namespace tenfold::cpu

@@ -75,6 +75,12 @@ class Strip {
   Kernel finish(int64_t steps, bool has_fma) {
     Kernel strip{kernel_.extents, kernel_.order, kernel_.vector_axis};
     strip.extents[axis_] = {steps};
+    strip.chunks = kernel_.chunks;
+    strip.tiling = kernel_.tiling;
+    if (strip.tiling.rows > 0 && axis_ == kernel_.order[0]) {
+      strip.tiling.first = first_;
+      strip.tiling.per_step = std::ssize(copies_);
+    }
     for (Sink sink : kernel_.sinks) {
       const Address address = sink.address;
       const ExprId value = sink.value;
@@ -145,24 +151,31 @@ class Strip {
   Exprs exprs_;
 };
 
+void append_strips(Kernel kernel, bool has_fma, std::vector<Kernel>& kernels) {
+  const int64_t rows = rows_for(kernel);
+  if (rows == 1) return kernels.push_back(std::move(kernel));
+  const auto [strips, left] = std::div(kernel.extents[kernel.order.end()[-2]].factor, rows);
+  kernels.push_back(Strip(kernel, 0, rows).finish(strips, has_fma));
+  if (left > 0) kernels.push_back(Strip(kernel, strips * rows, 1).finish(left, has_fma));
+}
+
 }  // namespace
 
 void walk_in_strips(Block& block, const Machine& machine) {
   for (Statement& statement : std::exchange(block, {})) {
-    if (auto* loop = std::get_if<Loop>(&statement.node)) walk_in_strips(loop->body, machine);
-    if (auto* branch = std::get_if<Branch>(&statement.node)) {
-      walk_in_strips(branch->if_true, machine);
-      walk_in_strips(branch->if_false, machine);
-    }
-    const auto* kernel = std::get_if<Kernel>(&statement.node);
-    const int64_t rows = kernel ? rows_for(*kernel) : 1;
-    if (rows == 1) {
+    auto* kernel = std::get_if<Kernel>(&statement.node);
+    if (!kernel) {
       block.push_back(std::move(statement));
       continue;
     }
-    const auto [strips, left] = std::div(kernel->extents[kernel->order.end()[-2]].factor, rows);
-    block.push_back({Strip(*kernel, 0, rows).finish(strips, machine.has_fma)});
-    if (left > 0) block.push_back({Strip(*kernel, strips * rows, 1).finish(left, machine.has_fma)});
+    std::vector<Kernel> followers = std::exchange(kernel->followers, {}), kernels;
+    append_strips(std::move(*kernel), machine.has_fma, kernels);
+    for (Kernel& follower : followers) append_strips(std::move(follower), machine.has_fma, kernels);
+    if (!followers.empty()) {
+      block.push_back({joined(std::move(kernels))});
+    } else {
+      for (Kernel& part : kernels) block.push_back({std::move(part)});
+    }
   }
 }
 
