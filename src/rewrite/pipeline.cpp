@@ -4,6 +4,7 @@
 #include "rewrite/hoist.h"
 #include "rewrite/prune.h"
 #include "rewrite/reciprocal.h"
+#include "rewrite/tabulate.h"
 
 namespace tenfold::rewriting {
 
@@ -14,7 +15,7 @@ ir::Graph optimise(const ir::Graph& graph, const Folder& folder, Cost cost) {
   results = hoist_from_loops(apply_algebra(results, cost));
   results = multiply_by_reciprocals(results);
   results = fold_constants(results, folder);
-  results = prune_unused_results(results);
+  results = tabulate(prune_unused_results(results));
   return {graph.parameters, cost == Cost::PerPass ? compact_constants(results) : results};
 }
 

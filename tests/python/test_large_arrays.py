@@ -122,3 +122,15 @@ def test_a_wide_regression_reads_its_matrix_once():
     f = pytensor.function([x, beta], pt.grad(pt.exp(x @ beta).sum(), beta), mode="TENFOLD")
     f(noise(4000, 100), np.zeros(100))
     assert "in each tile" in f.vm.describe()
+
+
+@pytest.mark.parametrize("shape", [(1000,), (40, 30)])
+def test_functions_of_data_with_few_values(shape):
+    data = np.random.default_rng(0).choice([0.0, -0.0, np.nan, np.inf, 1, 2.5, 7], shape)
+    group = abs(noise(*shape, dtype="int64"))
+
+    def build(shift, scales):
+        slopes = pt.digamma(scales[group] + 1) * scales[group]
+        return [pt.gammaln(data + shift) - shift, pt.arctan2(data, -shift), slopes + data]
+
+    agree_on(build, [np.array(0.5), np.exp(noise(10))], [np.array(3.0), np.exp(noise(12))])

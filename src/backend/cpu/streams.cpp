@@ -14,7 +14,9 @@ using namespace loops;
 constexpr double kPrivateCache = 1 << 20, kSharedCache = 32 << 20;
 /// The bytes to have on their way, over all streams. More would crowd out the loads themselves.
 constexpr int64_t kFromSharedCache = 2048, kFromMemory = 8192;
-constexpr int64_t kNearest = 256, kFarthest = 2048;
+constexpr int64_t kFarthest = 2048;
+/// With more, the processor's own prefetching has enough on its way.
+constexpr int64_t kMostStreams = 4;
 
 }  // namespace
 
@@ -49,8 +51,9 @@ Streams streams_of(const Kernel& kernel) {
   if (bytes < kPrivateCache || (stores && !streams.bypass_cache) || (buffers.size() > 1 && !is_far))
     return none;
   const int64_t count = std::ranges::count(streams.is_stream, true);
+  if (count > kMostStreams) return none;
   streams.distance =
-      std::clamp((is_far ? kFromMemory : kFromSharedCache) / count, kNearest, kFarthest);
+      std::min((is_far ? kFromMemory : kFromSharedCache) / count, kFarthest);
   return streams;
 }
 

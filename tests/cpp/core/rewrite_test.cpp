@@ -8,6 +8,7 @@
 #include "rewrite/prune.h"
 #include "rewrite/reciprocal.h"
 #include "rewrite/speculate.h"
+#include "rewrite/tabulate.h"
 
 namespace tenfold::testing {
 namespace {
@@ -93,6 +94,21 @@ TEST_F(Rewrite, ConstantsAreSharedAndNarrowed) {
   EXPECT_EQ(stored_as(1), DType::Int8);
   EXPECT_EQ(stored_as(-0.0), DType::Float32);
   EXPECT_EQ(stored_as(0.1), DType::Float64);
+}
+
+TEST_F(Rewrite, CostlyFunctionsOfFewValuesAreLookedUp) {
+  const auto lgamma = [](const Value& a) { return elementwise(Op::Lgamma, {a}); };
+  const Value group = parameter({DType::Int64, {1000}});
+  const Value picked = gather(x, {group});
+  EXPECT_TRUE(turns(tabulate, lgamma(picked + s) * gather(y, {group}), gather(lgamma(x + s) * y, {group})));
+  EXPECT_TRUE(keeps(tabulate, exp(picked)));
+  EXPECT_TRUE(keeps(tabulate, lgamma(picked + real({1000}))));
+  EXPECT_TRUE(keeps(tabulate, lgamma(constant(waves({1000})) + s)));
+
+  const Value counts = constant(array_from({1000}, [](int64_t i) { return 1.0 * (i % 7); }));
+  const Value found = tabulate({lgamma(counts + s)})[0];
+  ASSERT_EQ(found.op(), Op::Gather);
+  EXPECT_EQ(found.input(0).extent(0), 7);
 }
 
 TEST_F(Rewrite, PruningKeepsWhatAUsedCarryNeeds) {
