@@ -50,6 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
             type=Path,
             help="keep compiled code here, and so skip compile time and memory",
         )
+        add("--cached", nargs="+", type=str.upper, choices=choices, help="only for these back ends")
         add("--json", type=Path, help="add the measurements to this file, as they arrive")
     operations.add_argument("--sizes", nargs="+", type=positive, help="elements, from 10 upwards")
 
@@ -97,6 +98,7 @@ def run_suite(options: argparse.Namespace) -> int:
     stored = Results.read([options.json] if options.json and options.json.exists() else [])
     fresh = Results()
     for backend in options.backends:
+        cache = options.cache if backend in (options.cached or options.backends) else None
         with tempfile.TemporaryDirectory(prefix="tenfold-bench-") as scratch:
             job = Job(
                 suite=options.command,
@@ -106,8 +108,8 @@ def run_suite(options: argparse.Namespace) -> int:
                 threads=options.threads,
                 seconds=options.seconds,
                 timeout=options.timeout,
-                cache=str(options.cache.resolve()) if options.cache else scratch,
-                cold=options.cache is None,
+                cache=str(cache.resolve()) if cache else scratch,
+                cold=cache is None,
             )
             for m in run(job):
                 outcome = m.problem or duration(m.call)

@@ -17,16 +17,20 @@ from benchmarks.backends import BACKENDS
 from benchmarks.density import build_density, compile_density, reference_values
 from benchmarks.models import MODELS
 from benchmarks.operations import OPERATIONS, Case
+from benchmarks.pointer import time_pointer
 from benchmarks.results import Measurement
 from benchmarks.runner import Job
 from benchmarks.timing import best_call_time, relative_error, watch_memory
 
 _SEED = 7  # NumPy and PyTensor draw the same numbers from one seed
+# Where its inputs happen to lie changes a simple loop's time by a tenth.
+_PLACEMENTS = 3
 
 
 def measure_model(blank: Measurement, job: Job) -> Iterator[Measurement]:
     backend, entry = BACKENDS[job.backend], MODELS[blank.case]
-    density = build_density(entry.build())
+    model = entry.build()
+    density = build_density(model)
     result = replace(blank, size=entry.rows, group=entry.group)
 
     peak_memory = watch_memory()
@@ -43,7 +47,11 @@ def measure_model(blank: Measurement, job: Job) -> Iterator[Measurement]:
     result.memory = peak_memory()
     function.trust_input = False
     result.checked_call = best_call_time(call, job.seconds / 4)
-    result.error = relative_error(function(density.point), reference_values(density))
+    reference = reference_values(density)
+    result.error = relative_error(function(density.point), reference)
+    if job.backend == "TENFOLD":
+        result.pointer_call, values = time_pointer(model, density.point, job.seconds / 4)
+        result.error = max(result.error, relative_error(values, reference))
     yield result
 
 
@@ -68,13 +76,21 @@ def _numpy_function(case: Case) -> Callable[..., Any]:
     return partial(case.numpy, np.random.default_rng(_SEED)) if case.random else case.numpy
 
 
-def _numpy_call(case: Case, arrays: list[np.ndarray]) -> Callable[[], Any]:
+def _numpy_call(case: Case, *arrays: np.ndarray) -> Callable[[], Any]:
     """PyTensor returns arrays of their own, so NumPy must copy its views."""
     call = partial(_numpy_function(case), *arrays)
     result = call()
     if any(np.may_share_memory(result, array) for array in arrays):
         return lambda: call().copy(order="K")
     return call
+
+
+def _moved(array: Any) -> Any:
+    """A copy with the same strides."""
+    if scipy.sparse.issparse(array):
+        return array.copy()
+    backwards = tuple(axis for axis, stride in enumerate(array.strides) if stride < 0)
+    return np.flip(np.flip(array, backwards).copy("K"), backwards) if backwards else array.copy("K")
 
 
 def measure_operation(blank: Measurement, job: Job) -> Iterator[Measurement]:
@@ -86,10 +102,11 @@ def measure_operation(blank: Measurement, job: Job) -> Iterator[Measurement]:
         if backend.mode:
             function = _pytensor_function(case, arrays, backend.mode)
             result.error = relative_error(function(*arrays), [_numpy_function(case)(*arrays)])
-            call = backend.finished_call(function, *arrays)
+            call_on = partial(backend.finished_call, function)
         else:
-            call = _numpy_call(case, arrays)
-        result.call = best_call_time(call, job.seconds)
+            call_on = partial(_numpy_call, case)
+        copies = [arrays, *([_moved(x) for x in arrays] for _ in range(_PLACEMENTS - 1))]
+        result.call = min(best_call_time(call_on(*x), job.seconds / _PLACEMENTS) for x in copies)
         yield result
 
 

@@ -135,6 +135,8 @@ def _section(run: Comparison, single: Comparison | None) -> Iterator[str]:
     yield "### Call time"
     yield _figures(run, "call", duration, {f"Gain of {b}": _gain_column(b) for b in run.ours})
     if run.suite == "models":
+        yield "### Call time through the sampler's pointer"
+        yield _figures(run, "pointer_call", duration, {})
         yield "### Cold compile time"
         shares = {f"PyTensor's rewrites in {b}": _rewrite_column(b) for b in run.ours}
         yield _figures(run, "compile", duration, shares)

@@ -27,6 +27,7 @@ class Measurement:
     group: str = ""  # "core" for the core models, or an operation's family
     call: float | None = None
     checked_call: float | None = None  # without trust_input
+    pointer_call: float | None = None  # as the sampler calls it
     compile: float | None = None  # from `pytensor.function` to the first result, caches empty
     rewrite: float | None = None  # the part of `compile` spent in PyTensor's rewrites
     nodes: int | None = None  # in the rewritten graph

@@ -9,7 +9,6 @@
 #include "graph/primitives.h"
 #include "graph/traverse.h"
 
-
 namespace tenfold::rewriting {
 namespace {
 
@@ -83,7 +82,8 @@ NodeMap<int64_t> find_sources(const std::vector<const Node*>& order) {
     if (!is_elementwise(node->op)) continue;
     std::unordered_set<const Node*> found;
     for (const Value& input : node->inputs) {
-      if (!is_uniform(input)) found.insert(keys.contains(input.node()) ? keys[input.node()] : nullptr);
+      if (!is_uniform(input))
+        found.insert(keys.contains(input.node()) ? keys[input.node()] : nullptr);
     }
     if (found.size() != 1 || found.contains(nullptr)) continue;
     int64_t& table = longest[keys[node] = *found.begin()];

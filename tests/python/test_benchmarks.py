@@ -63,7 +63,7 @@ def test_a_worker_measures_each_case_and_outlives_a_failure(tmp_path):
     assert failed.failure == "KeyError: 'absent'"
     assert measured.problem is None
     assert 0 < measured.rewrite < measured.compile
-    assert measured.call > 0
+    assert measured.call > 0 and measured.pointer_call > 0
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].rows <= 20_000])

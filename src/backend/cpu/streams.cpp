@@ -52,8 +52,7 @@ Streams streams_of(const Kernel& kernel) {
     return none;
   const int64_t count = std::ranges::count(streams.is_stream, true);
   if (count > kMostStreams) return none;
-  streams.distance =
-      std::min((is_far ? kFromMemory : kFromSharedCache) / count, kFarthest);
+  streams.distance = std::min((is_far ? kFromMemory : kFromSharedCache) / count, kFarthest);
   return streams;
 }
 

@@ -100,7 +100,8 @@ TEST_F(Rewrite, CostlyFunctionsOfFewValuesAreLookedUp) {
   const auto lgamma = [](const Value& a) { return elementwise(Op::Lgamma, {a}); };
   const Value group = parameter({DType::Int64, {1000}});
   const Value picked = gather(x, {group});
-  EXPECT_TRUE(turns(tabulate, lgamma(picked + s) * gather(y, {group}), gather(lgamma(x + s) * y, {group})));
+  EXPECT_TRUE(
+      turns(tabulate, lgamma(picked + s) * gather(y, {group}), gather(lgamma(x + s) * y, {group})));
   EXPECT_TRUE(keeps(tabulate, exp(picked)));
   EXPECT_TRUE(keeps(tabulate, lgamma(picked + real({1000}))));
   EXPECT_TRUE(keeps(tabulate, lgamma(constant(waves({1000})) + s)));
