@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "random/source.h"
+#include "rewrite/draws.h"
 #include "support/text.h"
 #include "tenfold/dtype.h"
 
@@ -42,10 +43,18 @@ struct Distribution {
   Parameter result;
   /// Throws a value error for a bad parameter.
   void (*draw)(Source& source, const Run& run);
+  rewriting::Sampler::Placement placement;
+  /// SciPy refuses a scale of NaN, and NumPy one of -0.
+  bool follows_scipy = false;
 };
 
 std::vector<Distribution> scalar_distributions();
 std::vector<Distribution> vector_distributions();
+
+inline constexpr const char* kNegativeScale = "scale < 0";
+inline constexpr const char* kOutsideDomain =
+    "Domain error in arguments. The scale must not be negative, and shape parameters must be "
+    "positive.";
 
 /// The words are NumPy's, where it has the same test.
 inline void refuse_if(bool is_bad, const char* why) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/elementwise.h"
-#include "host/routines.h"
+#include "graph/library.h"
 #include "ops/broadcasting.h"
 #include "ops/linalg.h"
 #include "ops/shapes.h"
@@ -30,7 +30,7 @@ const Distribution& distribution_named(const std::string& name) {
 class Batch {
  public:
   /// Each parameter has the batch's rank, and one more if it is a vector.
-  Batch(const Distribution& distribution, host::Inputs parameters, std::span<const int64_t> shape)
+  Batch(const Distribution& distribution, std::span<const ArrayView> parameters, std::span<const int64_t> shape)
       : distribution_(distribution),
         parameters_(parameters),
         outer_(shape.first(shape.size() - distribution.result.is_vector)) {
@@ -90,7 +90,7 @@ class Batch {
   }
 
   const Distribution& distribution_;
-  host::Inputs parameters_;
+  std::span<const ArrayView> parameters_;
   /// The axes of the batch that are not within a run.
   std::span<const int64_t> outer_;
   /// The elements of each parameter that one run covers.
@@ -98,18 +98,35 @@ class Batch {
   Run run_;
 };
 
-/// inputs: the generator, the shape of the draws, the parameters.
-host::RoutinePointer draw_routine(const Distribution& distribution) {
-  const std::string name = text("draw {}", distribution.name);
-  return host::make_routine(name, [&distribution](host::Inputs inputs, Results& results) {
+class Draw : public rewriting::Sampler {
+ public:
+  explicit Draw(const Distribution& distribution) : distribution_(distribution) {}
+
+  std::string describe() const override { return text("draw {}", distribution_.name); }
+  uint64_t hash() const override { return std::hash<std::string_view>()(distribution_.name); }
+  bool equals(const Payload& other) const override { return other.describe() == describe(); }
+
+  void run(std::span<const ArrayView> inputs, Results& results) const override {
     const std::span shape(static_cast<const int64_t*>(inputs[1].data), inputs[1].shape[0]);
-    Batch batch(distribution, inputs.subspan(2), shape);
+    Batch batch(distribution_, inputs.subspan(2), shape);
     std::shared_ptr<Generator> next = fork(*static_cast<const Object*>(inputs[0].data));
     Source source = source_of(*next);
-    batch.draw(source, results.allocate(1, distribution.result.dtype, shape));
+    batch.draw(source, results.allocate(1, distribution_.result.dtype, shape));
     *static_cast<Object*>(results.allocate(0, DType::Object, {})) = std::move(next);
-  });
-}
+  }
+
+  Placement placement() const override { return distribution_.placement; }
+
+  Value checked_scale(const Value& scale) const override {
+    const bool as_scipy = distribution_.follows_scipy;
+    const Value holds = as_scipy ? scale >= 0 : (copysign(1, scale) > 0) | is_nan(scale);
+    return check(scale, reduce_all(holds, Combine::And), CheckKind::Assertion,
+                 {ErrorKind::Value, {as_scipy ? kOutsideDomain : kNegativeScale}});
+  }
+
+ private:
+  const Distribution& distribution_;
+};
 
 /// What the batches broadcast to, if they do. The routine checks that.
 Shape broadcast_batches(const std::vector<Shape>& batches) {
@@ -178,7 +195,7 @@ Values draw(const std::string& name, const Value& generator, const std::optional
   }
   if (length) shape.push_back(ops::checked_extent(*length, name));
   inputs[1] = shape.empty() ? zeros({DType::Int64, {0}}) : ops::stack(lengths_of(shape), 0);
-  return call(draw_routine(distribution), inputs,
+  return call(std::make_shared<Draw>(distribution), inputs,
               {{DType::Object}, CallResult::of({distribution.result.dtype, shape})});
 }
 

@@ -29,8 +29,32 @@ Distribution define(std::string_view name, Draw) {
   return describe(name, &Draw::operator());
 }
 
+/// As `define`, where the last parameter is a scale.
+template <class Draw>
+Distribution scaled(std::string_view name, Draw draw) {
+  Distribution distribution = define(name, draw);
+  distribution.placement.scale = distribution.parameters.size() - 1;
+  return distribution;
+}
+
+/// As `scaled`, where the parameter before the scale is a location.
+template <class Draw>
+Distribution located(std::string_view name, Draw draw) {
+  Distribution distribution = scaled(name, draw);
+  distribution.placement.location = distribution.parameters.size() - 2;
+  return distribution;
+}
+
+/// As `located`, for a draw that ends in `placed`.
+template <class Draw>
+Distribution located_as_scipy(std::string_view name, Draw draw) {
+  Distribution distribution = located(name, draw);
+  distribution.follows_scipy = true;
+  return distribution;
+}
+
 /// As in NumPy, NaN passes and a negative zero does not.
-double not_negative(double x, const char* why = "scale < 0") {
+double not_negative(double x, const char* why = kNegativeScale) {
   refuse_if(std::signbit(x) && !std::isnan(x), why);
   return x;
 }
@@ -47,9 +71,7 @@ double probability(double p) {
 
 /// SciPy's test, which NaN fails.
 void require_domain(bool holds) {
-  refuse_if(!holds,
-            "Domain error in arguments. The scale must not be negative, and shape parameters must "
-            "be positive.");
+  refuse_if(!holds, kOutsideDomain);
 }
 
 double placed(double standard, double loc, double scale) {
@@ -100,19 +122,19 @@ std::vector<Distribution> scalar_distributions() {
                refuse_if(!std::isfinite(high - low), "high - low range exceeds valid bounds");
                return low + not_negative(high - low, "high - low < 0") * s.uniform();
              }),
-      define("normal", [](Source& s, double loc,
+      located("normal", [](Source& s, double loc,
                           double scale) { return loc + not_negative(scale) * s.normal(); }),
       define("lognormal",
              [](Source& s, double mean, double sigma) {
                return std::exp(mean + not_negative(sigma, "sigma < 0") * s.normal());
              }),
-      define("exponential",
+      scaled("exponential",
              [](Source& s, double scale) { return not_negative(scale) * s.exponential(); }),
       define("weibull",
              [](Source& s, double a) {
                return not_negative(a, "a < 0") == 0 ? 0 : std::pow(s.exponential(), 1 / a);
              }),
-      define("gamma", [](Source& s, double shape,
+      scaled("gamma", [](Source& s, double shape,
                          double scale) { return not_negative(scale) * gamma(s, shape); }),
       define("invgamma",
              [](Source& s, double shape, double scale) {
@@ -126,35 +148,35 @@ std::vector<Distribution> scalar_distributions() {
                refuse_if(left == right, "left == right");
                return random_triangular(s, left, mode, right);
              }),
-      define("logistic", [](Source& s, double loc,
+      located("logistic", [](Source& s, double loc,
                             double scale) { return random_logistic(s, loc, not_negative(scale)); }),
-      define("laplace", [](Source& s, double loc,
+      located("laplace", [](Source& s, double loc,
                            double scale) { return random_laplace(s, loc, not_negative(scale)); }),
       define("vonmises",
              [](Source& s, double mu, double kappa) {
-               return random_vonmises(s, mu, not_negative(kappa, "kappa < 0"));
+               return s.von_mises(mu, not_negative(kappa, "kappa < 0"));
              }),
       define("wald",
              [](Source& s, double mean, double scale) {
                return random_wald(s, positive(mean, "mean <= 0"), positive(scale, "scale <= 0"));
              }),
 
-      define("halfnormal", [](Source& s, double loc,
+      located_as_scipy("halfnormal", [](Source& s, double loc,
                               double scale) { return placed(std::abs(s.normal()), loc, scale); }),
-      define("t",
+      located_as_scipy("t",
              [](Source& s, double df, double loc, double scale) {
                require_domain(df > 0);
                return placed(student_t(s, df), loc, scale);
              }),
-      define("cauchy",
+      located_as_scipy("cauchy",
              [](Source& s, double loc, double scale) {
                return placed(cauchy_quantile(s.uniform()), loc, scale);
              }),
-      define("halfcauchy",
+      located_as_scipy("halfcauchy",
              [](Source& s, double loc, double scale) {
                return placed(std::tan(std::numbers::pi / 2 * s.uniform()), loc, scale);
              }),
-      define("gumbel",
+      located_as_scipy("gumbel",
              [](Source& s, double loc, double scale) {
                return placed(-std::log(-std::log(s.uniform())), loc, scale);
              }),
@@ -163,7 +185,7 @@ std::vector<Distribution> scalar_distributions() {
                require_domain(b > 0);
                return placed(std::pow(1 - s.uniform(), -1 / b), 0, scale);
              }),
-      define("truncexpon",
+      located_as_scipy("truncexpon",
              [](Source& s, double b, double loc, double scale) {
                require_domain(b > 0);
                return placed(-std::log1p(s.uniform() * std::expm1(-b)), loc, scale);
@@ -189,14 +211,14 @@ std::vector<Distribution> scalar_distributions() {
              [](Source& s, double rate) {
                refuse_if(!(rate >= 0), "lam < 0 or lam is NaN");
                refuse_if(rate > kLargestRate, "lam value too large");
-               return random_poisson(s, rate);
+               return s.poisson(rate);
              }),
       define("negative_binomial",
              [](Source& s, double n, double p) {
                require_domain(n > 0 && p > 0 && p <= 1);
                refuse_if(!((1 - p) / p * (n + 10 * std::sqrt(n)) <= kLargestRate),
                          "n too large or p too small");
-               return random_poisson(s, (1 - p) / p * gamma(s, n));
+               return s.poisson((1 - p) / p * gamma(s, n));
              }),
       define("geometric",
              [](Source& s, double p) {

@@ -76,6 +76,10 @@ class Source {
   }
 
   double gamma(double shape);
+  int64_t poisson(double rate);
+  double von_mises(double mean, double concentration);
+  /// Fisher and Yates's shuffle.
+  void shuffle(int64_t* items, int64_t count);
 
   /// What NumPy's binomial keeps from one draw for the next.
   binomial_t* binomial_memo() { return &binomial_memo_; }

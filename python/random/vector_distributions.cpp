@@ -94,8 +94,7 @@ void permutation(Source& source, const Run& run) {
   for (int64_t i = 0; i < run.count; ++i) {
     int64_t* order = static_cast<int64_t*>(run.draws) + i * run.length;
     std::iota(order, order + run.length, 0);
-    for (int64_t j = run.length - 1; j > 0; --j)
-      std::swap(order[j], order[random_interval(source, j)]);
+    source.shuffle(order, run.length);
   }
 }
 

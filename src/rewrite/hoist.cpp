@@ -14,13 +14,11 @@ namespace {
 using namespace ir;
 
 constexpr int64_t kFewestSteps = 8;
-/// A larger value fills vectors by itself, and keeping one for each step would only cost memory.
-constexpr int64_t kLargestValue = 32;
 
 /// What can neither fail nor change its shape.
 bool can_run_ahead(const Node& node) {
   const auto is_fixed = [](const Value& start) { return start.op() == Op::Constant; };
-  if (static_size(node.type.shape).value_or(kLargestValue + 1) > kLargestValue) return false;
+  if (!is_small_enough_to_hoist(node.type.shape)) return false;
   if (node.op == Op::Slice)
     return std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_fixed);
   return is_elementwise(node.op) || is_view(node.op) || node.op == Op::Reduce ||
@@ -64,6 +62,14 @@ Values worth_hoisting(const Loop& loop, const Values& body) {
   return chosen;
 }
 
+/// From each sequence's variable to all the rows that it takes.
+ValueMap whole_sequences(const Loop& loop) {
+  ValueMap whole;
+  for (const auto& [variable, source] : loop.sequences)
+    whole[variable] = slice(source, 0, {0, Extent(loop.count)});
+  return whole;
+}
+
 Value hoisted(const Node& node) {
   Loop loop = Loop::of(node);
   const Extent count(loop.count);
@@ -74,10 +80,8 @@ Value hoisted(const Node& node) {
   const Values chosen = worth_hoisting(loop, body);
   if (chosen.empty()) return {};
 
-  ValueMap whole, rows;
-  for (const auto& [variable, source] : loop.sequences)
-    whole[variable] = slice(source, 0, {0, count});
-  const Values batches = autodiff::vectorize(chosen, whole, count);
+  ValueMap rows;
+  const Values batches = autodiff::vectorize(chosen, whole_sequences(loop), count);
   for (size_t i = 0; i < chosen.size(); ++i) rows[chosen[i]] = loop.add_sequence(batches[i]);
   body = substitute(body, rows);
   std::copy_n(body.begin(), loop.stacked.size(), loop.stacked.begin());
@@ -87,6 +91,22 @@ Value hoisted(const Node& node) {
 }
 
 }  // namespace
+
+bool is_small_enough_to_hoist(const Shape& shape) {
+  constexpr int64_t kLargestValue = 32;
+  return static_size(shape).value_or(kLargestValue + 1) <= kLargestValue;
+}
+
+Value for_every_step(const Loop& loop, const Value& x) {
+  const ValueMap whole = whole_sequences(loop);
+  const auto is_known = [&](const Node& node) {
+    return !node.varies_in(loop.id) || whole.contains(Value(&node));
+  };
+  for (const Node* node : topological_order(Values{x}, is_known)) {
+    if (!can_run_ahead(*node)) return {};
+  }
+  return autodiff::vectorize({x}, whole, Extent(loop.count))[0];
+}
 
 Values hoist_from_loops(const Values& results) {
   return rewrite(results, [](const Value& x, const Node&) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/node.h"
+#include "graph/control.h"
 
 namespace tenfold::rewriting {
 
@@ -8,5 +8,11 @@ namespace tenfold::rewriting {
 /// once, in vectors. The gradient of a scan is mostly such work: it recomputes the forward step
 /// from the stored states.
 ir::Values hoist_from_loops(const ir::Values& results);
+
+/// A larger value fills vectors by itself, and keeping one for each step would only cost memory.
+bool is_small_enough_to_hoist(const ir::Shape& shape);
+
+/// A value of the body with a leading axis of steps, or null unless the sequences alone decide it.
+ir::Value for_every_step(const ir::Loop& loop, const ir::Value& x);
 
 }  // namespace tenfold::rewriting

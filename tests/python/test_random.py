@@ -1,4 +1,5 @@
 import copy
+import re
 
 import numpy as np
 import pytensor
@@ -99,6 +100,18 @@ def test_every_layer_and_the_tails_of_the_ziggurats():
     draws_agree([rng], outputs, np.random.default_rng(2))
 
 
+def test_inlined_methods_on_both_sides_of_their_limits():
+    rng = random_generator_type()
+    rates = np.array([0, 1e-300, 0.3, 9.999, 10, 50])
+    means, concentrations = np.array([[0], [-3], [7], [-40]]), [0, 9e-6, 1e-5, 0.7, 30, 1e6, 2e6]
+    outputs = chain(
+        rng,
+        (ptr.poisson, [rates], {"size": (2000, 6)}),
+        (ptr.vonmises, [means, np.array(concentrations)], {"size": (1000, 4, 7)}),
+    )
+    draws_agree([rng], outputs, np.random.default_rng(2))
+
+
 def test_beta_binomial_has_its_distribution():
     rng = random_generator_type()
     outputs = chain(rng, (ptr.betabinom, [6, 2.0, 0.7], {"size": 20_000}))
@@ -127,6 +140,8 @@ def test_permutations_and_choices():
     outputs = chain(
         rng,
         (ptr.permutation, [9], {}),
+        (ptr.permutation, [5000], {}),
+        (ptr.permutation, [1024], {}),
         (ptr.permutation, [items], {}),
         (ptr.basic.PermutationRV(signature="(x)->(x)", dtype="float64"), [items], {"size": (3, 4)}),
         (ptr.choice, [items], {"size": (2, 2), **without}),
@@ -213,6 +228,72 @@ def test_draws_inside_scan():
     )
     with pytensor.config.change_flags(cxx=""):
         draws_agree([rng], outputs, np.random.default_rng(9))
+
+
+def walk(step):
+    """The inputs and outputs of a Scan of `step(row, previous, rng)`, which gives a `chain`."""
+    rng, rows = random_generator_type(), pt.tensor(shape=(None, 3))
+    outputs = pytensor.scan(step, rows, [np.ones(3), rng], return_updates=False)
+    return [rng, rows], outputs
+
+
+def draws_in_each_step(inputs, outputs):
+    function = compile_everywhere(inputs, outputs, targets=["cpu"])["cpu"]
+    function(np.random.default_rng(0), np.ones((20, 3)))
+    return bool(re.search(r"^ +.*draw ", function.vm.describe(), re.MULTILINE))
+
+
+# From a row of a sequence and the last draw, to parameters.
+AHEAD = [
+    ("normal", lambda row, last: [last * 0.9, 0.3]),
+    ("normal", lambda row, last: [row, abs(last)]),
+    ("normal", lambda row, last: [last[:1] * 0.9, row]),
+    ("laplace", lambda row, last: [last, abs(last) / 4]),
+    ("logistic", lambda row, last: [last, abs(last) / 4]),
+    ("exponential", lambda row, last: [last]),
+    ("t", lambda row, last: [row + 2, last, abs(last) / 4]),
+    ("gumbel", lambda row, last: [last, row]),
+    ("poisson", lambda row, last: [row * 8]),
+    ("dirichlet", lambda row, last: [row]),
+]
+STEP_BY_STEP = [("poisson", lambda row, last: [last + row]), ("t", lambda row, last: [abs(last) + 2])]
+
+
+@pytest.mark.parametrize("case", AHEAD + STEP_BY_STEP, ids=lambda case: case[0])
+def test_a_scan_draws_ahead_where_the_stream_allows(case):
+    name, parameters = case
+
+    def step(row, last, rng):
+        value, rng = chain(rng, (getattr(ptr, name), parameters(row, last), {}))
+        return pt.specify_shape(value.astype("float64"), 3), rng
+
+    graph = walk(step)
+    rows = np.random.default_rng(0).uniform(0.1, 2, (40, 3))
+    draws_agree(*graph, np.random.default_rng(1), rows, rtol=0 if name in EXACT else 1e-10)
+    assert draws_in_each_step(*graph) == (case in STEP_BY_STEP)
+
+
+def test_draws_that_share_a_generator_in_a_scan_keep_their_order():
+    def step(row, last, rng):
+        x, y, rng = chain(rng, (ptr.normal, [last], {}), (ptr.uniform, [0, row], {}))
+        return x * y, rng
+
+    draws_agree(*walk(step), np.random.default_rng(1), np.ones((20, 3)))
+
+
+def test_draws_made_ahead_follow_the_number_of_steps_and_check_their_scale():
+    inputs, outputs = walk(lambda row, last, rng: chain(rng, (ptr.normal, [0, row * last**2], {})))
+    functions = compile_everywhere(inputs, outputs)
+    for function in functions.values():
+        for steps in 12, 5, 0, 1:
+            generator = np.random.default_rng(2)
+            draws, after = function(generator, np.ones((steps, 3)))
+            last = np.ones(3)
+            for got in draws:
+                last = generator.normal(0, last**2)
+                np.testing.assert_array_equal(got, last)
+            assert len(draws) == steps and state_of(after) == state_of(generator)
+    all_raise(functions, ValueError, "scale < 0", np.random.default_rng(2), 1 - 2 * np.eye(9, 3))
 
 
 def test_a_subclass_keeps_its_own_way_of_drawing():
