@@ -20,6 +20,7 @@ BESSEL_SERIES_TO = 8
 HANKEL_FROM = 4.5
 ERFINV_TAIL_FROM = 2.5
 DIGAMMA_ROOT = mp.findroot(mp.digamma, 1.46)
+DIGAMMA_NEGATIVE_ROOT = mp.findroot(mp.digamma, -0.504)
 
 Degrees = int | tuple[int, int]
 """A polynomial's, or a numerator's and a denominator's."""
@@ -253,6 +254,27 @@ SPECIAL = [
         (1, 4),
     ),
     Table(
+        "DigammaNegative",
+        "digamma(t - 1) = (t - 1 - root) R(t) / (t (t - 1))",
+        Problem(lambda t: mp.digamma(t - 1) * t * (t - 1) / (t - 1 - DIGAMMA_NEGATIVE_ROOT), (0, 1)),
+        (None, (6, 6)),
+    ),
+    Table(
+        "DigammaHalf",
+        "digamma(x + 1/2) = log(x) + R(1 / x^2) / x^2",
+        Problem(lambda w: (mp.digamma(1 / mp.sqrt(w) + 0.5) + mp.log(w) / 2) / w, (0, 1.5**-2), abs),
+        (None, (6, 7)),
+    ),
+    Table(
+        "Cot",
+        "pi cot(pi r) = 1 / r - pi^2 r / 3 - r^3 R(r^2)",
+        Problem(
+            lambda z: (1 - mp.pi * mp.sqrt(z) * mp.cot(mp.pi * mp.sqrt(z)) - mp.pi**2 * z / 3) / z**2,
+            (0, 0.25),
+        ),
+        (None, (3, 4)),
+    ),
+    Table(
         "Trigamma",
         "trigamma(1 / u) = u + u^2 R(u)",
         Problem(lambda u: (mp.psi(1, 1 / u) - u) / u**2, (0, 1), lambda u: u),
@@ -272,6 +294,8 @@ CONSTANTS = {
     "HalfPi": mp.pi / 2,
     "Twelfth": 1 / mpf(12),
     "DigammaRoot": DIGAMMA_ROOT,
+    "DigammaNegativeRoot": DIGAMMA_NEGATIVE_ROOT,
+    "CotSlope": mp.pi**2 / 3,
     "J0Root": mp.besseljzero(0, 1),
     "J1Root": mp.besseljzero(1, 1),
 }

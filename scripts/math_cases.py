@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
 from scipy import special
+from scipy.optimize.elementwise import find_root
 
 Array = np.ndarray[Any, Any]
 Region = Callable[[np.random.Generator, int, np.finfo[Any]], list[Array]]
@@ -20,8 +22,6 @@ class Case:
     peer: Callable[..., Any]
     regions: list[Region]
     part: str = ""
-    floor: float = 0
-    """Near roots that no method resolves, errors count in ULP of this, if the value is smaller."""
     cost: int = 1
     """How many times fewer points to take, where mpmath is slow."""
 
@@ -47,6 +47,19 @@ def spread(low: float = 0, high: float = np.inf, sign: int = 1, around: float = 
 
 def near(point: float, sign: int = 0) -> Region:
     return spread(1e-16, 0.5, sign, point)
+
+
+def around_roots(peer: Callable[..., Array], brackets: Region) -> Region:
+    """Near a root of `peer` in its last argument. `brackets` gives its other arguments, then two
+    ends between which it changes sign. Distances are 10^-10 to 0.1 of that to the nearer end."""
+
+    def draw(rng: np.random.Generator, count: int, info: np.finfo[Any]) -> list[Array]:
+        *others, low, high = brackets(rng, count, info)
+        found = find_root(lambda x, *rest: peer(*rest, x), (low, high), args=tuple(others)).x
+        [share] = spread(1e-10, 0.1, 0)(rng, count, info)
+        return [*others, found + share * np.minimum(abs(found - low), abs(high - found))]
+
+    return draw
 
 
 def each(*regions: Region) -> Region:
@@ -189,7 +202,41 @@ POLYGAMMA = [
     each(whole(spread(1, 100)), spread(0.01, 1e4)),
     each(whole(linear(1, 6)), linear(-9, 0)),
 ]
-BESSEL = [each(linear(0, 10), linear(0, 30)), each(spread(0.01, 100), spread(0.1, 1e4))]
+BESSEL = [
+    each(linear(0, 10), linear(0, 30)),
+    each(spread(0.01, 100), spread(0.1, 1e4)),
+    each(linear(-10, 0), linear(0, 30)),
+]
+
+# lgamma has a root in each half of a unit interval below -2, and digamma one in each below 0.
+LGAMMA_ROOTS = around_roots(
+    special.gammaln, mapped(whole(linear(-20, -5)), lambda n: [n / 2 + 1e-12, (n + 1) / 2 - 1e-12])
+)
+DIGAMMA_ROOTS = [
+    around_roots(special.psi, mapped(whole(poles), lambda n: [n + 0.01, n + 0.99]))
+    for poles in [linear(-1, -1), linear(-20, -2), spread(20, 1e4, -1)]
+]
+
+
+def bessel_brackets(order: Array | int, n: Array) -> list[Array]:
+    """Around root number n, for a small order."""
+    return [(n + order / 2 + offset) * np.pi for offset in (-0.75, 0.25)]
+
+
+def bessel_roots(order: int) -> list[Region]:
+    peer = [special.j0, special.j1][order]
+    numbers = [linear(1, 10), spread(10, 1e5)]
+    return [around_roots(peer, mapped(whole(n), partial(bessel_brackets, order))) for n in numbers]
+
+
+POLYGAMMA_ROOTS = around_roots(
+    special.polygamma,
+    mapped(each(whole(linear(1, 3)), whole(linear(-9, -1))), lambda n, m: [2 * n, m + 0.1, m + 0.9]),
+)
+JV_ROOTS = around_roots(
+    special.jv,
+    mapped(each(linear(0, 5), whole(spread(1, 300))), lambda v, n: [v, *bessel_brackets(v, n)]),
+)
 
 ELEMENTARY = [
     Case("exp", mp.exp, np.exp, GROWING),
@@ -252,9 +299,9 @@ SPECIAL = [
         [linear(0, 10), linear(-45, 36), linear(-190, 172), spread(0, 1, 0), near(-3)],
     ),
     Case("lgamma", mp.loggamma, special.gammaln, POSITIVE, "x > 0"),
-    Case("lgamma", lambda x: mp.loggamma(x).real, special.gammaln, NEGATIVE, "x < 0", floor=4),
+    Case("lgamma", lambda x: mp.loggamma(x).real, special.gammaln, NEGATIVE, "x < 0"),
     Case("digamma", mp.digamma, special.psi, [*POSITIVE, near(1.4616321449683622)], "x > 0"),
-    Case("digamma", mp.digamma, special.psi, NEGATIVE, "x < 0", floor=4),
+    Case("digamma", mp.digamma, special.psi, NEGATIVE, "x < 0"),
     Case("trigamma", trigamma, lambda x: special.polygamma(1, x), [*POSITIVE, NEGATIVE[0]], cost=4),
     Case("i0", lambda x: mp.besseli(0, x), special.i0, [linear(-20, 20), *GROWING]),
     Case("i1", lambda x: mp.besseli(1, x), special.i1, [linear(-20, 20), *GROWING]),
@@ -264,9 +311,9 @@ SPECIAL = [
 ]
 
 RARE = [
-    Case("j0", mp.j0, special.j0, [linear(-30, 30), spread(0, 1e6)], floor=0.01, cost=4),
-    Case("j1", mp.j1, special.j1, [linear(-30, 30), spread(0, 1e6)], floor=0.01, cost=4),
-    Case("jv", mp.besselj, special.jv, BESSEL, floor=0.01, cost=8),
+    Case("j0", mp.j0, special.j0, [linear(-30, 30), spread(0, 1e6)], cost=4),
+    Case("j1", mp.j1, special.j1, [linear(-30, 30), spread(0, 1e6)], cost=4),
+    Case("jv", mp.besselj, special.jv, BESSEL, cost=8),
     Case("ive", lambda v, x: mp.besseli(v, x) * mp.exp(-x), special.ive, BESSEL, cost=8),
     Case("kve", lambda v, x: mp.besselk(v, x) * mp.exp(x), special.kve, BESSEL, cost=20),
     Case(
@@ -312,4 +359,14 @@ RARE = [
     ),
 ]
 
-CASES = ELEMENTARY + SPECIAL + RARE
+ROOTS = [
+    Case("lgamma", lambda x: mp.loggamma(x).real, special.gammaln, [LGAMMA_ROOTS], "roots below 0"),
+    Case("digamma", mp.digamma, special.psi, DIGAMMA_ROOTS[:1], "root at -0.504"),
+    Case("digamma", mp.digamma, special.psi, DIGAMMA_ROOTS[1:], "roots below -1", cost=2),
+    Case("j0", mp.j0, special.j0, bessel_roots(0), "roots", cost=4),
+    Case("j1", mp.j1, special.j1, bessel_roots(1), "roots", cost=4),
+    Case("jv", mp.besselj, special.jv, [JV_ROOTS], "roots", cost=8),
+    Case("polygamma", mp.psi, special.polygamma, [POLYGAMMA_ROOTS], "roots below 0", cost=8),
+]
+
+CASES = ELEMENTARY + SPECIAL + RARE + ROOTS

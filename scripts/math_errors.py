@@ -42,7 +42,7 @@ class Sample:
             results = np.asarray(function(*self.arguments)).astype(info.dtype)
         # Overflow counts as one step past the largest float.
         beyond = mp.ldexp(1, info.maxexp)
-        smallest = max(float(info.smallest_normal), self.case.floor)
+        smallest = float(info.smallest_normal)
         errors = []
         for result, exact in zip(results.tolist(), self.exact, strict=True):
             value, goal = (max(min(x, beyond), -beyond) for x in (mpf(result), exact))

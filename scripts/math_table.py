@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scripts.math_cases import CASES, Array, Case
+from scripts.math_cases import CASES, ROOTS, Array, Case
 from scripts.math_errors import compile_case, draw
 
 DTYPES = ["float64", "float32"]
@@ -16,7 +16,7 @@ TIMED_ELEMENTS = 4096
 
 def rounded(error: float) -> str:
     if error > 1e6:
-        return "> 10^6"
+        return f"{error:.1e}".replace("e+0", "e").replace("e+", "e")
     return f"{error:.1f}" if error < 100 else f"{error:,.0f}"
 
 
@@ -53,12 +53,12 @@ def main() -> None:
     parser.add_argument("--points", type=int, default=5000, help="in each region of a function")
     options = parser.parse_intermixed_args()
     print("| Function | float64 | Peer | float32 | Peer |\n|---|--:|--:|--:|--:|")
+    is_speed = options.table == "speed"
     for case in CASES:
-        if options.names and case.name not in options.names:
+        if (options.names and case.name not in options.names) or (is_speed and case in ROOTS):
             continue
         cells = [case.label]
         for dtype in DTYPES:
-            is_speed = options.table == "speed"
             cells += (
                 speed_cells(case, dtype) if is_speed else error_cells(case, dtype, options.points)
             )

@@ -15,6 +15,8 @@ inline constexpr Precise kLog10Of2{0.3010299956639812, -2.8037281277851704e-18};
 inline constexpr Precise kHalfPi{1.5707963267948966, 6.123233995736766e-17};
 inline constexpr Precise kTwelfth{0.08333333333333333, 4.625929269271485e-18};
 inline constexpr Precise kDigammaRoot{1.4616321449683622, 9.549995429965697e-17};
+inline constexpr Precise kDigammaNegativeRoot{-0.5040830082644554, -8.15428206243813e-18};
+inline constexpr Precise kCotSlope{3.289868133696453, 6.081344700796952e-17};
 inline constexpr Precise kJ0Root{2.404825557695773, -1.176691651530894e-16};
 inline constexpr Precise kJ1Root{3.8317059702075125, -1.5269184090088067e-16};
 
@@ -519,6 +521,52 @@ inline constexpr double kDigammaTailF64[] = {
     0.004152305805827532, -0.006705052743367724,
 };
 inline constexpr Coefficients kDigammaTail{kDigammaTailF32, kDigammaTailF64};
+
+// digamma(t - 1) = (t - 1 - root) R(t) / (t (t - 1)).
+// The fit is within 2^-54.4.
+inline constexpr double kDigammaNegativePF64[] = {
+    -2.01646649875886, -5.246317433187991, -3.0208220669925097,
+    0.25953357951719447, 0.5208723312322193, 0.10154340438694236,
+    0.004765239711620594,
+};
+inline constexpr Coefficients kDigammaNegativeP{{}, kDigammaNegativePF64};
+inline constexpr double kDigammaNegativeQF64[] = {
+    1.0, 2.008055795495946, 1.3309396204280672,
+    0.3593205412043958, 0.0374703174906192, 0.0010301603603208385,
+    -3.1275072420644557e-06,
+};
+inline constexpr Coefficients kDigammaNegativeQ{{}, kDigammaNegativeQF64};
+inline constexpr Rational kDigammaNegative{kDigammaNegativeP, kDigammaNegativeQ};
+
+// digamma(x + 1/2) = log(x) + R(1 / x^2) / x^2.
+// The fit is within 2^-59.7.
+inline constexpr double kDigammaHalfPF64[] = {
+    0.04166666666666519, 0.7634731951162841, 4.616102444038525,
+    11.431258510350823, 11.66599723858296, 4.286729391447957,
+    0.37200886384922943,
+};
+inline constexpr Coefficients kDigammaHalfP{{}, kDigammaHalfPF64};
+inline constexpr double kDigammaHalfQF64[] = {
+    1.0, 18.498356682776034, 113.93140917380359,
+    292.6807258193517, 322.3454602516055, 140.7417746190729,
+    19.549212031791733, 0.4681943779023284,
+};
+inline constexpr Coefficients kDigammaHalfQ{{}, kDigammaHalfQF64};
+inline constexpr Rational kDigammaHalf{kDigammaHalfP, kDigammaHalfQ};
+
+// pi cot(pi r) = 1 / r - pi^2 r / 3 - r^3 R(r^2).
+// The fit is within 2^-54.4.
+inline constexpr double kCotPF64[] = {
+    2.1646464674222763, -0.9676002543997383, 0.1050546116981141,
+    -0.0025710504118152152,
+};
+inline constexpr Coefficients kCotP{{}, kCotPF64};
+inline constexpr double kCotQF64[] = {
+    1.0, -1.3869638407715879, 0.42452012113629134,
+    -0.038383832640393405, 0.000827552179046307,
+};
+inline constexpr Coefficients kCotQ{{}, kCotQF64};
+inline constexpr Rational kCot{kCotP, kCotQ};
 
 // trigamma(1 / u) = u + u^2 R(u).
 // The fit is within 2^-27.2 and 2^-55.0.

@@ -84,8 +84,8 @@ Value define(Op op, const Values& v, Fma fma) {
     case Op::Erfcinv: return define_erfcinv(x);
     case Op::NdtriExp: return define_ndtri_exp(x);
     case Op::Gamma: return define_gamma(x);
-    case Op::Lgamma: return define_lgamma(x);
-    case Op::Digamma: return define_digamma(x);
+    case Op::Lgamma: return define_lgamma(x, fma);
+    case Op::Digamma: return define_digamma(x, fma);
     case Op::Trigamma: return define_trigamma(x);
     case Op::BesselI0: return define_i0(x);
     case Op::BesselI1: return define_i1(x);

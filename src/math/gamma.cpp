@@ -1,10 +1,11 @@
 // The gamma function and its relatives: rational functions for small arguments, Stirling's series
-// for large ones, and the reflection formulas as rare paths for negative ones. lgamma(x) and
-// digamma(x) share their logarithm and their reciprocal.
+// for large ones, and rare paths for negative ones. lgamma(x) and digamma(x) share their logarithm
+// and their reciprocal. Without exact products, they take the plain reflection formulas below 0.
 #include <cmath>
 #include <numbers>
 
 #include "math/coefficients.h"
+#include "math/elementary.h"
 #include "math/special.h"
 
 namespace tenfold::math {
@@ -20,6 +21,40 @@ Value reflected(const Value& x) { return select(x < 0, 1 - x, x); }
 
 /// sin(pi x) / pi, up to its sign, which flips with each whole number taken from x.
 Value reduced_sine(const Value& x) { return odd_series(x - round_even(x), kSinPi); }
+
+/// Down to here, the two terms of lgamma's reflection formula can cancel.
+constexpr double kRecurrenceFrom = -40;
+
+/// For float64. It divides gamma(1 + t), with t in (0, 1], by the exact product of x, x + 1 ... t.
+/// Near a root both logarithms are then below 1/8, so they lose little when they cancel.
+Value lgamma_below_zero(const Value& x, const Value& of_reflection) {
+  const auto multiply = [](const Values& state, const Values&) {
+    const Value factor = state[0] + 1;
+    const Wide product = product_of(factor, {state[1], state[2]});
+    return Values{factor, product.high, product.low, factor < 0};
+  };
+  const Value recurs = (x > kRecurrenceFrom) & (x < 0);
+  const Values state = iterate(recurs, {x, x, like(x, 0)}, {}, multiply);
+  return select(recurs, lgamma1p(state[0]) - state[2] / state[1], -of_reflection) -
+         log(abs(select(recurs, state[1], reduced_sine(x))));
+}
+
+/// For float64. The first root is a factor. Below -1, the large terms of digamma(1 - x) and of
+/// pi cot(pi x) are kept in twice the precision, since they cancel at a root in each interval.
+Value digamma_below_zero(const Value& x) {
+  const Wide root = kDigammaNegativeRoot.like(x);
+  const Value first =
+      ((x - root.high) - root.low) * rational(x + 1, kDigammaNegative) / (x * (x + 1));
+
+  const Wide w = exact_sum(0.5, -x), logarithm = wide_log(w.high);
+  const Value u = 1 / w.high, r = x - round_even(x), pole = 1 / r;
+  const Wide head = exact_sum(logarithm.high, -pole), line = product_of(r, kCotSlope.like(x));
+  const Value lost = fma(fma(pole, r, -1), pole, (head.low + line.low) + logarithm.low);
+  const Value tail = fma(fma(u, rational(u * u, kDigammaHalf), w.low), u, lost);
+  return select(x > -1, first, fma(r * r * r, rational(r * r, kCot), head.high + line.high) + tail);
+}
+
+
 
 }  // namespace
 
@@ -48,7 +83,7 @@ Value define_gamma(const Value& x) {
   return rarely(x < 0, usual, {x, rest, half_power}, reflect);
 }
 
-Value define_lgamma(const Value& x) {
+Value define_lgamma(const Value& x, Fma rounding) {
   const Value y = reflected(x), logarithm = log(y), reciprocal = 1 / y;
   const Value series =
       fma(polynomial(reciprocal * reciprocal, kStirling), reciprocal, std::log(kRootTwoPi) - 0.5);
@@ -56,22 +91,25 @@ Value define_lgamma(const Value& x) {
   const Value is_below_one = y < 1, small = lgamma1p(select(is_below_one, y, y - 1));
   const Value value =
       select(y < kStirlingFrom, select(is_below_one, small - logarithm, small), large);
-  return rarely(x < 0, value, {x, value}, [](const Values& v) {
-    const Value result = -log(abs(reduced_sine(v[0]))) - v[1];
+  return rarely(x < 0, value, {x, value}, [rounding](const Values& v) {
+    if (rounding == Fma::Fused && is_single(v[0])) {
+      return cast(apply(Op::Lgamma, cast(v[0], DType::Float64)), DType::Float32);
+    }
+    const Value result = rounding == Fma::Fused ? lgamma_below_zero(v[0], v[1]) : -log(abs(reduced_sine(v[0]))) - v[1];
     return select(is_whole(v[0]), select(is_finite(v[0]), kInfinity, v[0]), result);
   });
 }
 
-Value define_digamma(const Value& x) {
+Value define_digamma(const Value& x, Fma rounding) {
   const Value y = reflected(x), reciprocal = 1 / y;
   const Value series = fma(polynomial(reciprocal * reciprocal, kDigammaTail), reciprocal, -0.5);
   const Value large = fma(series, reciprocal, log(y));
   const Wide root = kDigammaRoot.like(x);
   const Value small = ((y - root.high) - root.low) * rational(y, kDigamma) * reciprocal;
   const Value value = select(y < kStirlingFrom, small, large);
-  return rarely(x < 0, value, {x, value}, [](const Values& v) {
+  return rarely(x < 0, value, {x, value}, [rounding](const Values& v) {
     const Value cosine = odd_series(0.5 - abs(v[0] - round_even(v[0])), kSinPi);
-    const Value result = fma(-std::numbers::pi, cosine / reduced_sine(v[0]), v[1]);
+    const Value result = rounding == Fma::Fused ? cast(digamma_below_zero(cast(v[0], DType::Float64)), v[0].dtype()) : fma(-std::numbers::pi, cosine / reduced_sine(v[0]), v[1]);
     return select(is_whole(v[0]), kNan, result);
   });
 }

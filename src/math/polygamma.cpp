@@ -28,15 +28,23 @@ Value scaled_zeta(const Value& active, const Value& s, const Value& x) {
   return state[2] + select(is_far(s, start), rest, 0);
 }
 
+/// `f^-s + (f - 1)^-s`, for the fraction f of x. At an odd s the two cancel about f = 1/2, so their
+/// ratio is taken from the exact distance to that.
+Value nearest_poles(const Value& s, const Value& x) {
+  const Value offset = x - round_even(x), distance = abs(offset);
+  const Value excess = expm1(s * log1p(fma(distance, 2, -1) / (1 - distance)));
+  return apply(Op::Pow, distance, -s) * select(is_odd(s), times_sign(-excess, offset), excess + 2);
+}
+
 }  // namespace
 
 Value define_polygamma(const Value& n, const Value& x) {
-  // At a negative x with fraction f, zeta(s, x) = zeta(s, f) ± (zeta(s, 1 - f) - zeta(s, 1 - x)).
-  // A loop takes these three in turn, so that the code for them is there only once.
+  // At a negative x with fraction f, zeta(s, x) is the terms of the two nearest poles, plus
+  // zeta(s, 1 + f) ± (zeta(s, 2 - f) - zeta(s, 1 - x)). A loop takes these three in turn, so that the code for them is there only once.
   const auto add_zeta = [](const Values& state, const Values& v) {
     const Value &turn = state[0], &s = v[0], &x = v[1], &factorial = v[2];
-    const Value reflected = select(eq(turn, 1), apply(Op::Ceil, x) - x, 1 - x);
-    const Value y = select(eq(turn, 0), select(x < 0, x - floor(x), x), reflected);
+    const Value reflected = select(eq(turn, 1), apply(Op::Ceil, x) - x + 1, 1 - x);
+    const Value y = select(eq(turn, 0), select(x < 0, x - floor(x) + 1, x), reflected);
     const Value is_negated = (turn > 0) & (is_odd(s) ^ eq(turn, 2));
     // In two halves, since the power alone may leave the range of floats.
     const Value half = apply(Op::Pow, y, s * -0.5);
@@ -45,8 +53,10 @@ Value define_polygamma(const Value& n, const Value& x) {
   };
   const Value is_pole = (x <= 0) & is_whole(x), zero = like(x, 0);
   const Value is_regular = (n >= 1) & ~is_pole & ne(x, kInfinity);
-  const Value size = iterate(is_regular, {zero, select(is_pole, kInfinity, zero)},
-                             {n + 1, x, apply(Op::Gamma, n + 1)}, add_zeta)[1];
+  const Values operands{n + 1, x, apply(Op::Gamma, n + 1)};
+  const Value zetas = iterate(is_regular, {zero, select(is_pole, kInfinity, zero)}, operands, add_zeta)[1];
+  const Value size = rarely(is_regular & (x < 0), zetas, {operands[0], x, operands[2], zetas},
+                            [](const Values& v) { return fma(v[2], nearest_poles(v[0], v[1]), v[3]); });
   const Value value = select(eq(n, 0), apply(Op::Digamma, x), select(is_odd(n), size, -size));
   return select((n >= 0) & is_whole(n), value, kNan);
 }

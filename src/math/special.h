@@ -5,6 +5,7 @@
 // of those. Where Fma is not fused they lose some accuracy in the far tails, and no more.
 #pragma once
 
+#include "math/definitions.h"
 #include "math/toolkit.h"
 
 namespace tenfold::math {
@@ -27,8 +28,8 @@ Value define_ndtri_exp(const Value& log_p);
 // ---- gamma.cpp
 
 Value define_gamma(const Value& x);
-Value define_lgamma(const Value& x);
-Value define_digamma(const Value& x);
+Value define_lgamma(const Value& x, Fma rounding);
+Value define_digamma(const Value& x, Fma rounding);
 Value define_trigamma(const Value& x);
 
 /// lgamma(1 + t), for t from 0 to 7.

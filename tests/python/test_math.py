@@ -9,12 +9,12 @@ from harness import agree, is_present
 from mpmath import mp
 from scipy import special
 
-from scripts.math_cases import CASES, ELEMENTARY, RARE, SPECIAL
+from scripts.math_cases import CASES, ELEMENTARY, RARE, ROOTS, SPECIAL
 from scripts.math_errors import compile_case, draw
 
 BY_NAME = {case.name: case for case in CASES}
 # Where SciPy is far off, four times its error would let too much through.
-CEILINGS = {case.name: 8 for case in SPECIAL} | {"betainc": 32, "owens_t": 8}
+CEILINGS = {case.label: 8 for case in SPECIAL} | {"betainc": 32, "owens_t": 8}
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 in_both_precisions = pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -45,7 +45,15 @@ def test_accuracy(case, dtype):
     sample = draw(case, dtype, points=60)
     errors = sample.errors(compile_case(case, dtype))
     worst = [float(x[errors.argmax()]) for x in sample.arguments]
-    assert errors.max() <= min(sample.allowed_error(), CEILINGS.get(case.name, np.inf)), worst
+    assert errors.max() <= min(sample.allowed_error(), CEILINGS.get(case.label, np.inf)), worst
+
+
+@for_each(ROOTS)
+def test_errors_near_roots_are_below_those_of_scipy(case):
+    sample = draw(case, "float64", points=400)
+    ours, theirs = sample.errors(compile_case(case, "float64")), sample.errors(case.peer)
+    assert np.median(ours) <= np.median(theirs)
+    assert np.mean(ours > np.maximum(8, 4 * theirs)) < 0.05
 
 
 @in_both_precisions

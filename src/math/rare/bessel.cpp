@@ -56,6 +56,15 @@ double i_scaled(double order, double x) {
   return or_nan([&] { return boost::math::cyl_bessel_i(order, x, Policy()); }) * std::exp(-x);
 }
 
+/// Near a root, where rounding errors are large beside the result, this takes a wider type.
+double j_of_positive(double order, double x) {
+  const double value = boost::math::cyl_bessel_j(order, x, Policy());
+  const bool is_near_root = x > std::abs(order) && value * value * x < 0x1p-9;
+  if (!is_near_root) return value;
+  using Wide = long double;
+  return static_cast<double>(boost::math::cyl_bessel_j(Wide{order}, Wide{x}, Policy()));
+}
+
 bool is_whole(double order) { return order == std::floor(order); }
 
 /// The factor between I or J at x and at |x|. They are complex unless the order is whole.
@@ -74,7 +83,7 @@ double bessel_j(const double* order_x) {
   if (!(std::abs(order) <= kHighestOrder) || !std::isfinite(x)) return kNan;
   if (x == 0 && order < 0 && !is_whole(order)) return kInfinity;
   return reflection(order, x) *
-         or_nan([&] { return boost::math::cyl_bessel_j(order, std::abs(x), Policy()); });
+         or_nan([&] { return j_of_positive(order, std::abs(x)); });
 }
 
 double bessel_i_scaled(const double* order_x) {

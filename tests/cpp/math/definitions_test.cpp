@@ -57,7 +57,9 @@ TEST(Definitions, CommonFunctionsOfFloat32NeedNoFloat64) {
   for (const Op op : {Op::Exp, Op::Log, Op::Pow, Op::Tanh, Op::Softplus, Op::Log1mexp, Op::Erf,
                       Op::Erfc, Op::Erfcx, Op::Erfinv, Op::Erfcinv, Op::NdtriExp, Op::Gamma,
                       Op::Lgamma, Op::Digamma, Op::Trigamma, Op::BesselI0, Op::BesselI1}) {
-    EXPECT_FALSE(contains(definition(op, DType::Float32).results, [](const Node& node) {
+    // Below 0 these two take float64, except on a back end that may lack it.
+    const Fma rounding = op == Op::Lgamma || op == Op::Digamma ? Fma::RoundsTwice : Fma::Fused;
+    EXPECT_FALSE(contains(definition(op, DType::Float32, rounding).results, [](const Node& node) {
       return node.type.dtype == DType::Float64;
     })) << name_of(op);
   }
