@@ -80,7 +80,7 @@ void bind_matrix_functions(nb::module_& module) {
   module.def("solve_triangular", &ops::solve_with_triangle);
   module.def("cholesky_solve", &ops::solve_with_cholesky);
   module.def("tridiagonal_solve", &ops::solve_with_tridiagonal_lu);
-  module.def("triangular_sylvester", &ops::solve_triangular_sylvester);
+  module.def("sylvester", &ops::solve_sylvester);
   module.def("lstsq", &ops::least_squares);
   module.def("det", &ops::determinant);
   module.def("slogdet", &ops::signed_log_determinant);

@@ -62,7 +62,7 @@ void bind_sparse(nb::module_& module) {
           },
           "start"_a.none(), "stop"_a.none(), "step"_a.none(), "axis"_a)
       .def("at", checking(ops::elements_at))
-      .def("dot", checking(ops::sparse_product))
+      .def("dot", &ops::sparse_product)
       .def("matmul", checking(ops::sparse_matmul))
       .def("sample_product", checking(ops::sampled_product))
       .def("sample_sparse_product", checking(ops::sampled_sparse_product))

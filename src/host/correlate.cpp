@@ -1,15 +1,40 @@
 // Direct correlation, in one or two dimensions.
+#include <utility>
+
 #include "host/matrices.h"
 #include "host/simd/vector_kernels.h"
 
 namespace tenfold::host {
 namespace {
 
-/// Adds the correlation of one row of x with one row of the kernel to one row of sums.
+/// Sums are made this many at a time, so that they stay in the cache from zero to their last term.
+constexpr int64_t kBlock = 2048;
+
+/// Correlates rows of x, of `length` elements, with rows of the kernel.
 template <class T>
-struct RowCorrelator {
-  void in_scalars(const T* x, const T* kernel, T* sums) const {
-    for (int64_t j = 0; j < taps; ++j) {
+class RowCorrelator {
+ public:
+  RowCorrelator(Scratch& scratch, int64_t length, int64_t taps, bool full)
+      : length_(length),
+        taps_(taps),
+        lead_(full ? taps - 1 : 0),
+        margined_(scratch.take<T>((full ? std::min(length, kBlock + taps) : 0) + 2 * kMargin) + kMargin) {
+    if (full) std::fill_n(margined_ - kMargin, kMargin, T{});
+  }
+
+  /// Adds to `count` sums, of which the first is number `first` of its row.
+  void add(const T* x, const T* kernel, int64_t first, int64_t count, T* sums) {
+    const int64_t begin = std::max<int64_t>(first - lead_, 0), lead = lead_ - first + begin;
+    const int64_t reach = count + taps_ - 1, length = std::min(length_ - begin, reach - lead);
+    x += begin;
+    if constexpr (std::is_floating_point_v<T>) {
+      // The margin's zeros would turn an infinite weight into NaN.
+      if (length == reach || all_finite(kernel, taps_)) {
+        if (length < reach) x = between_zeros(x, length);
+        return vector_kernels<T>().correlate(x, length, kernel, taps_, lead, sums, count);
+      }
+    }
+    for (int64_t j = 0; j < taps_; ++j) {
       const int64_t end = std::min(count, length + lead - j);
       for (int64_t i = std::max<int64_t>(lead - j, 0); i < end; ++i) {
         sums[i] += x[i + j - lead] * kernel[j];
@@ -17,20 +42,18 @@ struct RowCorrelator {
     }
   }
 
-  void operator()(const T* x, const T* kernel, T* sums) const {
-    if constexpr (std::is_floating_point_v<T>) {
-      // The margin's zeros would turn an infinite weight into NaN.
-      if (lead == 0 || all_finite(kernel, taps)) {
-        if (lead > 0) x = std::copy_backward(x, x + length, margined + length);
-        return vector_kernels<T>().correlate(x, length, kernel, taps, lead, sums, count);
-      }
-    }
-    in_scalars(x, kernel, sums);
+ private:
+  static constexpr int64_t kMargin = VectorKernels<T>::kMargin;
+
+  const T* between_zeros(const T* x, int64_t length) {
+    if (std::exchange(margined_length_, length) != length) std::fill_n(margined_ + length, kMargin, T{});
+    std::copy_n(x, length, margined_);
+    return margined_;
   }
 
-  int64_t length, taps, lead, count;
-  /// Room for a row of x, between zeros.
-  T* margined;
+  int64_t length_, taps_, lead_;
+  T* margined_;
+  int64_t margined_length_ = 0;
 };
 
 template <class T>
@@ -50,24 +73,20 @@ void correlate(Inputs inputs, int axes, bool full, ir::Results& results) {
   T* sums =
       static_cast<T*>(axes == 1 ? allocate_stack(results, 0, dtype, x.batch, {width})
                                 : allocate_stack(results, 0, dtype, x.batch, {height, width}));
-  std::fill_n(sums, x.count * height * width, T{});
-  if (x.area() == 0 || kernel.area() == 0) return;
+  if (x.area() == 0 || kernel.area() == 0) return void(std::fill_n(sums, x.count * height * width, T{}));
 
   Scratch scratch;
-  constexpr int64_t kMargin = VectorKernels<T>::kMargin;
-  T* margined = scratch.take<T>(full ? x.columns + 2 * kMargin : kMargin) + kMargin;
-  if (full) {
-    std::fill_n(margined - kMargin, kMargin, T{});
-    std::fill_n(margined + x.columns, kMargin, T{});
-  }
-  const RowCorrelator<T> add{x.columns, kernel.columns, full ? kernel.columns - 1 : 0, width,
-                             margined};
+  RowCorrelator<T> correlator(scratch, x.columns, kernel.columns, full);
   for (int64_t b = 0; b < x.count; ++b) {
     for (int64_t i = 0; i < height; ++i, sums += width) {
-      for (int64_t j = 0; j < kernel.rows; ++j) {
-        const int64_t row = i + j - (full ? kernel.rows - 1 : 0);
-        if (row < 0 || row >= x.rows) continue;
-        add(x[b] + row * x.columns, kernel[b] + j * kernel.columns, sums);
+      for (int64_t first = 0; first < width; first += kBlock) {
+        const int64_t count = std::min(kBlock, width - first);
+        std::fill_n(sums + first, count, T{});
+        for (int64_t j = 0; j < kernel.rows; ++j) {
+          const int64_t row = i + j - (full ? kernel.rows - 1 : 0);
+          if (row < 0 || row >= x.rows) continue;
+          correlator.add(x[b] + row * x.columns, kernel[b] + j * kernel.columns, first, count, sums + first);
+        }
       }
     }
   }

@@ -1,6 +1,7 @@
 // Eigenvalues and eigenvectors. A matrix that is not finite gives NaN, and never reaches LAPACK,
 // which may not return from one.
 #include "host/matrices.h"
+#include "host/simd/reflections.h"
 
 namespace tenfold::host {
 namespace {
@@ -16,6 +17,42 @@ void copy_hermitian(const T* a, int64_t n, bool to_upper, T* columns) {
       columns[to_upper ? i * n + j : j * n + i] = element;
     }
   }
+}
+
+/// The steps that `syevr` or `syevd` takes on a real matrix, with our own reflections at the end.
+/// The size of their workspace decides how they round, and so the signs. False if it leaves the
+/// matrix to them.
+template <class T>
+bool eigh_in_steps(const T* a, int n, ir::EighMethod method, const Workspace<T>& work, T* values,
+                   T* vectors) {
+  if (n < 2 || n > kLongestReflector) return false;
+  Scratch scratch;
+  T *columns = scratch.take<T>(n * n), *found = scratch.take<T>(n * n);
+  copy_hermitian(a, n, method.from_upper, columns);
+  if (!needs_no_scaling(columns, n * n)) return false;
+  T *diagonal = scratch.take<T>(3 * n), *beside = diagonal + n, *scales = beside + n;
+  const int integer_count = 10 * n + 3;
+  int *integers = scratch.take<int>(integer_count), *support = scratch.take<int>(2 * n);
+  int info = 0, found_count = 0;
+  blas<"sytrd", T>(method.from_upper ? 'U' : 'L', n, columns, n, method.robust ? diagonal : values,
+                   beside, scales, work.data, work.size - (method.robust ? 5 : 2) * n, &info);
+  if (method.robust) {
+    blas<"stemr", T>('V', 'A', n, diagonal, beside, T{}, T{}, 0, 0, &found_count, values, found, n,
+                     n, support, 1, work.data, work.size, integers, integer_count, &info);
+  } else {
+    blas<"stedc", T>('I', n, values, beside, found, n, work.data, work.size, integers,
+                     integer_count, &info);
+  }
+  if (info != 0) return false;
+  copy_transposed(found, n, n, vectors);
+  if (method.from_upper) {
+    // Read backwards, these reflections have the form of the others.
+    reflect<T>({{columns + n * n - 2, -1, -n}, {scales + n - 2, -1, 0}, n - 1, n - 1},
+               vectors + (n - 2) * n, -n, n);
+  } else {
+    reflect<T>({{columns + 1, 1, n}, {scales, 1, 0}, n - 1, n - 1}, vectors + n, n, n);
+  }
+  return true;
 }
 
 template <class T>
@@ -55,6 +92,9 @@ void eigh(const Matrices<T>& a, bool with_vectors, ir::EighMethod method, ir::Re
   };
   const Workspace<T> work(scratch, run);
   for (; i < a.count; ++i) {
+    if constexpr (kIsReal<T>) {
+      if (with_vectors && eigh_in_steps(a[i], n, method, work, values[i], vectors[i])) continue;
+    }
     copy_hermitian(a[i], n, method.from_upper, columns);
     info = !all_finite(columns, a.area());
     if (info == 0) run(work.data, work.size);

@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstdint>
 #include <initializer_list>
+#include <limits>
 
 #include "host/blas.h"
 #include "host/routines.h"
@@ -102,6 +103,19 @@ bool all_finite(const T* elements, int64_t count) {
   for (int64_t i = 0; i < count * (kIsReal<T> ? 1 : 2); ++i)
     finite &= std::abs(parts[i]) < INFINITY;
   return finite != 0;
+}
+
+/// Whether the largest element is so far from both ends of the range that no driver of LAPACK would
+/// scale the matrix first. False for one that is not finite.
+template <class T>
+bool needs_no_scaling(const T* elements, int64_t count) {
+  const T most = std::ldexp(T{1}, std::numeric_limits<T>::max_exponent / 5), least = 1 / most;
+  int too_large = 0, large_enough = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    too_large |= !(std::abs(elements[i]) < most);
+    large_enough |= std::abs(elements[i]) > least;
+  }
+  return !too_large && large_enough;
 }
 
 /// LAPACK's `work` and `lwork`. `call` runs a routine on these, and here is asked for their size.

@@ -1,6 +1,7 @@
-// QR and singular value decompositions. They make the calls to LAPACK that NumPy and SciPy make,
-// since another way would give some vectors the other sign.
+// QR and singular value decompositions. They factorise by the calls to LAPACK that NumPy and SciPy
+// make, since another way would give some vectors the other sign.
 #include "host/matrices.h"
+#include "host/simd/reflections.h"
 
 namespace tenfold::host {
 namespace {
@@ -47,6 +48,13 @@ class Reflections {
 
   /// This overwrites the factorisation.
   void write_q(T* q) {
+    if constexpr (kIsReal<T>) {
+      if (m_ <= kLongestReflector) {
+        std::fill_n(q, m_ * basis_, T{});
+        for (int k = 0; k < basis_; ++k) q[k * basis_ + k] = 1;
+        return reflect<T>({{columns_, 1, m_}, {scales_, 1, 0}, m_, std::min(m_, n_)}, q, basis_, basis_);
+      }
+    }
     blas<"orgqr", "ungqr", T>(m_, basis_, std::min(m_, n_), columns_, stride(), scales_, work_,
                               work_size_, &info_);
     copy_transposed(columns_, basis_, m_, q);
@@ -91,6 +99,40 @@ void qr(const Matrices<T>& a, Basis basis, ir::Results& results) {
   }
 }
 
+/// The steps that `gesdd` takes on a real matrix that is nearly square, with our own reflections at
+/// the end. `u` and `vh` hold the identity. False if it leaves the matrix to `gesdd`.
+template <class T>
+bool svd_in_steps(const T* a, int m, int n, T* s, T* u, int left, T* vh, int right) {
+  const int k = std::min(m, n), longer = std::max(m, n);
+  if (longer > kLongestReflector || longer >= k * 11 / 6 || !needs_no_scaling(a, m * n)) return false;
+  Scratch scratch;
+  const int work_size = 3 * k * k + 64 * (m + n);
+  T *columns = scratch.take<T>(m * n), *work = scratch.take<T>(work_size);
+  T *small_u = scratch.take<T>(k * k), *small_vh = scratch.take<T>(k * k);
+  T *beside = scratch.take<T>(3 * k), *q_scales = beside + k, *p_scales = q_scales + k;
+  int* integers = scratch.take<int>(8 * k);
+  int info = 0;
+  copy_transposed(a, m, n, columns);
+  blas<"gebrd", T>(m, n, columns, m, s, beside, q_scales, p_scales, work, work_size, &info);
+  blas<"bdsdc", T>(m >= n ? 'U' : 'L', 'I', k, s, beside, small_u, k, small_vh, k, work, integers,
+                   work, integers, &info);
+  if (info != 0) return false;
+
+  // The reflections of one side start beside the diagonal.
+  const int down = m < n, across = m >= n;
+  for (int i = 0; i < k; ++i) {
+    for (int j = 0; j < k; ++j) u[i * left + j] = small_u[j * k + i];
+  }
+  reflect<T>({{columns + down, 1, m}, {q_scales, 1, 0}, m - down, k - down}, u + down * left, left, left);
+  T* v = scratch.take<T>(n * right);
+  copy_transposed(vh, right, n, v);
+  for (int i = 0; i < k; ++i) std::copy_n(small_vh + i * k, k, v + i * right);
+  reflect<T>({{columns + across * m, m, 1}, {p_scales, 1, 0}, n - across, k - across},
+             v + across * right, right, right);
+  copy_transposed(v, n, right, vh);
+  return true;
+}
+
 template <class T>
 void svd(const Matrices<T>& a, Basis basis, ir::Results& results) {
   const int m = blas_int(a.rows), n = blas_int(a.columns);
@@ -127,6 +169,12 @@ void svd(const Matrices<T>& a, Basis basis, ir::Results& results) {
   };
   const Workspace<T> work(scratch, run);
   for (; i < a.count; ++i) {
+    if constexpr (kIsReal<T>) {
+      if (with_vectors) {
+        u.set_identity(i), vh.set_identity(i);
+        if (svd_in_steps(a[i], m, n, s[i], u[i], left, vh[i], right)) continue;
+      }
+    }
     info = !all_finite(a[i], a.area());
     copy_transposed(a[i], m, n, columns);
     if (info == 0) run(work.data, work.size);

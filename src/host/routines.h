@@ -49,12 +49,14 @@ RoutinePointer searchsorted_routine(bool right);
 enum class Leading : uint8_t { Any, LeftHalfPlane, RightHalfPlane, InsideCircle, OutsideCircle };
 
 RoutinePointer nonzero_routine();
+RoutinePointer repeated_positions_routine();
 RoutinePointer permutation_routine();
 RoutinePointer householder_routine(bool pivoting);
 RoutinePointer reflection_product_routine(bool full);
 RoutinePointer schur_routine(Leading leading);
 RoutinePointer qz_routine(Leading leading);
 RoutinePointer triangular_sylvester_routine();
+RoutinePointer sylvester_routine();
 RoutinePointer sqrtm_routine();
 RoutinePointer tridiagonal_lu_routine();
 RoutinePointer tridiagonal_solve_routine(bool transposed);

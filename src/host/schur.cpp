@@ -15,6 +15,22 @@ bool leads(Leading leading, std::complex<Real> value, bool with_boundary) {
   }
 }
 
+template <class T>
+T conjugate(T x) {
+  if constexpr (!kIsReal<T>) return std::conj(x);
+  return x;
+}
+
+template <class T>
+bool is_transpose(const T* a, const T* b, int64_t n) {
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < n; ++j) {
+      if (a[i * n + j] != b[j * n + i]) return false;
+    }
+  }
+  return true;
+}
+
 /// `a = z t z^H`, for one matrix after another. Both factors are column-major.
 template <class T>
 class SchurForm {
@@ -33,6 +49,36 @@ class SchurForm {
     copy_transposed(a, n, n, t);
     run(work_.data, work_.size);
     return info_ == 0;
+  }
+
+  /// A much faster way for a real symmetric matrix, and false for any other. The eigenvalues rise,
+  /// which is not the order that `factorise` gives.
+  bool diagonalise(const T* a) {
+    const int64_t area = int64_t{n} * n;
+    if constexpr (kIsReal<T>) {
+      if (!is_transpose(a, a, n) || !all_finite(a, area)) return false;
+      Scratch scratch;
+      const int integer_count = 5 * n + 3;
+      int* integers = scratch.take<int>(integer_count);
+      const auto call = [&](T* work, int size) {
+        blas<"syevd", T>('V', 'L', n, z, n, values_, work, size, integers, integer_count, &info_);
+      };
+      const Workspace<T> work(scratch, call);
+      std::copy_n(a, area, z);
+      call(work.data, work.size);
+      std::fill_n(t, area, T{});
+      for (int64_t j = 0; j < n; ++j) t[j * n + j] = values_[j];
+    }
+    return kIsReal<T> && info_ == 0;
+  }
+
+  /// Becomes the form of the other's transpose, whose triangle is upper when read backwards.
+  void set_transposed(const SchurForm& other) {
+    copy_transposed(other.t, n, n, t);
+    std::reverse(t, t + int64_t{n} * n);
+    for (int64_t j = 0; j < n; ++j) {
+      std::transform(other.z + j * n, other.z + (j + 1) * n, z + (n - 1 - j) * n, conjugate<T>);
+    }
   }
 
   bool reorder(Leading leading) {
@@ -235,6 +281,33 @@ void qz(const Matrices<T>& a, const Matrices<T>& b, Leading leading, ir::Results
   }
 }
 
+/// Bartels and Stewart's method. Lyapunov's equation, in which b is the transpose of a, takes one
+/// factorisation.
+template <class T>
+void sylvester(const Matrices<T>& a, const Matrices<T>& b, const Matrices<T>& c, const Matrices<T>& x) {
+  const int m = blas_int(c.rows), n = blas_int(c.columns);
+  Scratch scratch;
+  SchurForm<T> left(scratch, m), right(scratch, n);
+  T *half = scratch.take<T>(c.area()), *y = scratch.take<T>(c.area());
+  const auto product = [&](char p_form, const T* p, char q_form, const T* q, int depth, T* target) {
+    blas<"gemm", T>(p_form, q_form, m, n, depth, T{1}, p, m, q, q_form == 'N' ? depth : n, T{0}, target, m);
+  };
+  for (int64_t i = 0; i < c.count; ++i) {
+    const bool is_lyapunov = m == n && is_transpose(a[i], b[i], n);
+    if (!(left.diagonalise(a[i]) || left.factorise(a[i])) || !(is_lyapunov || right.diagonalise(b[i]) || right.factorise(b[i]))) {
+      x.set_nan(i);
+      continue;
+    }
+    if (is_lyapunov) right.set_transposed(left);
+    product('C', left.z, 'T', c[i], m, half);
+    product('N', half, 'N', right.z, n, y);
+    solve_sylvester<T>({left.t, m}, {right.t, n}, {y, m}, m, n);
+    product('N', left.z, 'N', y, m, half);
+    product('N', half, 'C', right.z, n, y);
+    copy_transposed(y, n, m, x[i]);
+  }
+}
+
 template <class T>
 void sqrtm(const Matrices<T>& a, const Matrices<T>& root) {
   const int64_t n = a.rows;
@@ -242,14 +315,16 @@ void sqrtm(const Matrices<T>& a, const Matrices<T>& root) {
   SchurForm<T> form(scratch, n);
   T* left = scratch.take<T>(a.area());
   for (int64_t i = 0; i < a.count; ++i) {
-    if (!form.factorise(a[i]) || !take_root<T>({form.t, form.n}, form.n)) {
+    // Near 0, rounding decides whether there is a real root, and it should decide as in SciPy.
+    const RealOf<T> margin = 16 * n * std::numeric_limits<RealOf<T>>::epsilon();
+    const bool is_definite =
+        form.diagonalise(a[i]) && std::real(form.t[0]) > margin * std::real(form.t[a.area() - 1]);
+    if (!(is_definite || form.factorise(a[i])) || !take_root<T>({form.t, form.n}, form.n)) {
       root.set_nan(i);
       continue;
     }
     multiply(form.z, true, form.t, true, left, n, n, n);
-    if constexpr (!kIsReal<T>) {
-      std::transform(form.z, form.z + a.area(), form.z, [](T x) { return std::conj(x); });
-    }
+    std::transform(form.z, form.z + a.area(), form.z, conjugate<T>);
     multiply(left, false, form.z, false, root[i], n, n, n);
   }
 }
@@ -300,6 +375,13 @@ RoutinePointer triangular_sylvester_routine() {
           copy_transposed(solution.data, n, m, x[i]);
         }
       });
+}
+
+RoutinePointer sylvester_routine() {
+  return make_matrix_routine("sylvester", []<class T>(const Matrices<T>& a, Inputs inputs, ir::Results& results) {
+    const Matrices<T> c(inputs[2]), x = c.allocate_alike(results, 0);
+    if (c.area() > 0) sylvester(a, Matrices<T>(inputs[1]), c, x);
+  });
 }
 
 RoutinePointer sqrtm_routine() {

@@ -83,8 +83,9 @@ bool cholesky(const T* a, T* factor, int64_t n) {
   return info == 0 && !std::isnan(std::real(factor[n * n - 1]));
 }
 
+/// With a lower triangle, b may be known to hold only zeros above its diagonal number `highest`.
 template <class T>
-void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns) {
+void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns, int64_t highest = INT32_MAX) {
   if constexpr (kIsReal<T>) {
     if (a.n <= kLargestTriangle || columns == 1) {
       return matrix_kernels<T>().substitute(a, b, x, columns);
@@ -99,10 +100,10 @@ void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns) {
     const int solved = a.lower ? n / 2 : n - n / 2;
     const auto solve_part = [&](int start, int side) {
       substitute<T>({a.elements.from(start, start), side, a.lower, a.unit_diagonal},
-                    x + start * columns, x + start * columns, columns);
+                    x + start * columns, x + start * columns, columns, highest + start);
     };
     solve_part(first, solved);
-    blas<"gemm", T>('N', transposed ? 'T' : 'N', width, n - solved, solved, T{-1},
+    blas<"gemm", T>('N', transposed ? 'T' : 'N', blas_int(std::min(columns, highest + solved)), n - solved, solved, T{-1},
                     x + first * columns, width, &a.elements(second, first),
                     blas_int(std::max(a.elements.row_step, a.elements.column_step)), T{1},
                     x + second * columns, width);
@@ -206,12 +207,15 @@ struct Factorised {
     };
     if (visit_tiny<T>(n, in_scalars)) return;
     Scratch scratch;
-    T* unpermuted = scratch.take<T>(n * n);
-    std::fill_n(unpermuted, n * n, T{});
-    for (int64_t i = 0; i < n; ++i) unpermuted[i * n + i] = T{1};
-    divide(unpermuted, unpermuted, n, false);
-    for (int64_t i = 0; i < n; ++i) {
-      for (int64_t j = 0; j < n; ++j) inverse[i * n + permutation[j]] = unpermuted[i * n + j];
+    std::fill_n(inverse, n * n, T{});
+    for (int64_t i = 0; i < n; ++i) inverse[i * n + i] = T{1};
+    const auto elements = Stepped<T>::of(factors, n, false);
+    substitute<T>({elements, n, true, true}, inverse, inverse, n, 0);
+    substitute<T>({elements, n, false, false}, inverse, inverse, n);
+    T* unpermuted = scratch.take<T>(n);
+    for (T* row = inverse; row < inverse + n * n; row += n) {
+      std::copy_n(row, n, unpermuted);
+      for (int64_t j = 0; j < n; ++j) row[permutation[j]] = unpermuted[j];
     }
   }
 

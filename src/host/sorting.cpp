@@ -1,9 +1,11 @@
 // Sorting and searching. Real numbers are sorted as unsigned keys of the same order.
 #include <array>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include "host/matrices.h"
+#include "host/simd/index_kernels.h"
 #include "host/simd/vector_kernels.h"
 #include "support/real_types.h"
 
@@ -53,10 +55,17 @@ auto rank_of(std::complex<Real> z) {
 }
 
 template <class T>
-void sort_row(const T* row, int64_t n, KeyOf<T>* keys, T* sorted) {
+void sort_row(const T* row, int64_t n, T* sorted) {
+  using Key = KeyOf<T>;
+  Scratch scratch;
+  Key* keys = sizeof(Key) == sizeof(T) ? reinterpret_cast<Key*>(sorted) : scratch.take<Key>(n);
   for (int64_t i = 0; i < n; ++i) keys[i] = key_of(row[i]);
   sort_keys(keys, n);
-  for (int64_t i = 0; i < n; ++i) sorted[i] = value_of<T>(keys[i]);
+  for (int64_t i = 0; i < n; ++i) {
+    // As bytes, since the keys may lie in the same place.
+    const T value = value_of<T>(keys[i]);
+    std::memcpy(sorted + i, &value, sizeof(T));
+  }
 }
 
 /// Puts `positions`, which are below 2^`position_bits` and rise, in the stable order of `row`.
@@ -100,7 +109,7 @@ void order_row(const std::complex<Real>* row, int64_t n, int64_t* order) {
 }
 
 template <class Real>
-void sort_row(const std::complex<Real>* row, int64_t n, KeyOf<std::complex<Real>>*,
+void sort_row(const std::complex<Real>* row, int64_t n,
               std::complex<Real>* sorted) {
   std::copy_n(row, n, sorted);
   std::sort(sorted, sorted + n, [](auto a, auto b) { return rank_of(a) < rank_of(b); });
@@ -144,22 +153,6 @@ void search_row(const T* sorted, int64_t n, const T* values, int64_t count, int6
   }
 }
 
-/// Writes the positions of the bytes that are not zero, and returns their number. With no branch on
-/// a byte, it also writes past those, though within `room`.
-int64_t list_nonzero(const uint8_t* mask, int64_t length, int64_t* positions, int64_t room) {
-  int64_t found = 0, i = 0;
-  for (; i + 8 <= length && found + 8 <= room; i += 8) {
-    for (int k = 0; k < 8; ++k) {
-      positions[found] = i + k;
-      found += mask[i + k] != 0;
-    }
-  }
-  for (; i < length && found < room; ++i) {
-    if (mask[i] != 0) positions[found++] = i;
-  }
-  return found;
-}
-
 template <class Visit>
 void visit_ordered_type(DType dtype, const Visit& visit) {
   if (dtype == DType::Complex64) return visit(std::complex<float>{});
@@ -175,14 +168,12 @@ RoutinePointer sort_routine(bool gives_order) {
     void* result = results.allocate(0, gives_order ? DType::Int64 : x.dtype, x.shape);
     const int64_t n = x.shape.back(), size = x.size();
     visit_ordered_type(x.dtype, [&]<class T>(T) {
-      Scratch scratch;
-      auto* keys = scratch.take<KeyOf<T>>(gives_order || size == 0 ? 0 : n);
       for (int64_t at = 0; at < size; at += n) {
         const T* row = static_cast<const T*>(x.data) + at;
         if (gives_order) {
           order_row(row, n, static_cast<int64_t*>(result) + at);
         } else {
-          sort_row(row, n, keys, static_cast<T*>(result) + at);
+          sort_row(row, n, static_cast<T*>(result) + at);
         }
       }
     });
@@ -206,14 +197,8 @@ RoutinePointer nonzero_routine() {
   return make_routine("nonzero", [](Inputs inputs, ir::Results& results) {
     const ArrayView& x = inputs[0];
     const auto* mask = static_cast<const uint8_t*>(x.data);
-    const int64_t size = x.size(), width = x.shape.back();
-    int64_t count = 0;
-    for (int64_t start = 0; start < size; start += 240) {
-      // Narrow sums fill a vector.
-      uint8_t part = 0;
-      for (int64_t i = start; i < std::min(start + 240, size); ++i) part += mask[i] != 0;
-      count += part;
-    }
+    const int64_t width = x.shape.back();
+    const int64_t count = count_nonzero(mask, x.size());
     Scratch scratch;
     const int last = x.rank() - 1;
     auto** positions = scratch.take<int64_t*>(x.rank());
@@ -223,16 +208,23 @@ RoutinePointer nonzero_routine() {
     }
     std::fill_n(outer, last, 0);
     int64_t* const inner = positions[last];
-    const int64_t total = count;
-    for (int64_t found = 0; found < total; mask += width) {
+    for (int64_t found = 0; found < count; mask += width) {
       const int64_t before = found;
-      found += list_nonzero(mask, width, inner + found, total - found);
+      found += list_nonzero(mask, width, inner + found, count - found);
       for (int axis = 0; axis < last; ++axis) {
         std::fill(positions[axis] + before, positions[axis] + found, outer[axis]);
       }
       for (int axis = last - 1; axis >= 0 && ++outer[axis] == x.shape[axis]; --axis)
         outer[axis] = 0;
     }
+  });
+}
+
+RoutinePointer repeated_positions_routine() {
+  return make_routine("repeated_positions", [](Inputs inputs, ir::Results& results) {
+    const auto* total = static_cast<const int64_t*>(inputs[1].data);
+    list_repeated(static_cast<const int64_t*>(inputs[0].data), inputs[0].size(),
+                  static_cast<int64_t*>(results.allocate(0, DType::Int64, {total, 1})), *total);
   });
 }
 

@@ -5,60 +5,109 @@
 #include <numeric>
 
 #include "host/matrices.h"
+#include "host/simd/index_kernels.h"
 #include "host/simd/vector_kernels.h"
 
 namespace tenfold::host {
 namespace {
 
-template <class T>
-T sparse_dot(const T* weights, const int32_t* indices, int64_t count, const T* x, int64_t step) {
-  T even{}, odd{};
-  int64_t i = 0;
-  for (; i + 1 < count; i += 2) {
-    even += weights[i] * x[indices[i] * step];
-    odd += weights[i + 1] * x[indices[i + 1] * step];
+void check_starts(const Structure& a) {
+  int falls = 0;
+  for (int64_t i = 0; i < a.lines; ++i) falls |= a.starts[i + 1] < a.starts[i];
+  if (a.lines < 0 || a.starts[0] != 0 || falls || a.starts[a.lines] != a.stored) {
+    fail(ErrorKind::Value, "a sparse matrix's indptr must rise from 0 to its {} stored elements",
+         a.stored);
   }
-  if (i < count) even += weights[i] * x[indices[i] * step];
-  return even + odd;
 }
+
+[[noreturn, gnu::noinline]] void refuse_index(int64_t line_length) {
+  fail(ErrorKind::Index, "a sparse matrix has an index outside an axis of length {}", line_length);
+}
+
+void check_indices(const Structure& a, int64_t line_length) {
+  if (!are_all_below(a.indices, a.stored, line_length)) refuse_index(line_length);
+}
+
+/// For a product with a vector, which tests each index as it uses it. That is nearly free, whereas
+/// a pass of its own would add a tenth.
+template <class T>
+struct Elements {
+  int64_t index(int64_t i) const {
+    const int64_t found = a.indices[i];
+    if (static_cast<uint64_t>(found) >= static_cast<uint64_t>(line_length)) refuse_index(line_length);
+    return found;
+  }
+
+  /// Elements that outgrow the cache are fetched for one use, which leaves it to the vector.
+  void prefetch(int64_t now) const {
+    constexpr int64_t kAhead = 256, kMostInCache = int64_t{1} << 21;
+    if (a.stored <= kMostInCache) return;
+    __builtin_prefetch(a.indices + now + kAhead, 0, 0);
+    __builtin_prefetch(a.data + now + kAhead, 0, 0);
+    __builtin_prefetch(a.data + now + kAhead + 64 / sizeof(T), 0, 0);
+  }
+
+  Compressed<T> a;
+  int64_t line_length;
+};
 
 /// For a matrix whose lines are rows.
 template <class T>
-void gather_product(const Structure& a, const T* data, const T* x, int64_t width, T* product) {
-  for (int64_t line = 0; line < a.lines; ++line) {
-    const int64_t first = a.starts[line], count = a.starts[line + 1] - first;
-    if (width == 1) {
-      product[line] = sparse_dot(data + first, a.indices + first, count, x, 1);
-    } else if constexpr (std::is_floating_point_v<T>) {
-      vector_kernels<T>().gather_rows(data + first, a.indices + first, count, x, width,
-                                      product + line * width);
-    } else {
-      for (int64_t j = 0; j < width; ++j) {
-        product[line * width + j] =
-            sparse_dot(data + first, a.indices + first, count, x + j, width);
-      }
+[[gnu::noinline]] void gather_vector(const Elements<T> elements, const T* x, T* product) {
+  const Compressed<T>& a = elements.a;
+  for (int64_t line = 0, i = 0; line < a.lines; ++line) {
+    const int64_t end = a.starts[line + 1];
+    elements.prefetch(i);
+    T even{}, odd{};
+    for (; i + 1 < end; i += 2) {
+      even += a.data[i] * x[elements.index(i)];
+      odd += a.data[i + 1] * x[elements.index(i + 1)];
     }
+    if (i < end) even += a.data[i] * x[elements.index(i)];
+    product[line] = even + odd;
+    i = end;
   }
 }
 
 /// For a matrix whose lines are columns.
 template <class T>
-void scatter_product(const Structure& a, const T* data, const T* x, int64_t width, T* product) {
-  for (int64_t line = 0; line < a.lines; ++line) {
-    const int64_t first = a.starts[line], end = a.starts[line + 1];
-    if (width == 1) {
-      const T factor = x[line];
-      for (int64_t i = first; i < end; ++i) product[a.indices[i]] += data[i] * factor;
-    } else if constexpr (std::is_floating_point_v<T>) {
-      vector_kernels<T>().scatter_row(data + first, a.indices + first, end - first,
-                                      x + line * width, width, product);
+[[gnu::noinline]] void scatter_vector(const Elements<T> elements, const T* x, T* product) {
+  const Compressed<T>& a = elements.a;
+  for (int64_t line = 0, i = 0; line < a.lines; ++line) {
+    const T factor = x[line];
+    elements.prefetch(i);
+    for (const int64_t end = a.starts[line + 1]; i < end; ++i) {
+      product[elements.index(i)] += a.data[i] * factor;
+    }
+  }
+}
+
+template <class T>
+void add_matrix_product(const Compressed<T>& a, bool by_columns, const T* x, int64_t width, T* product) {
+  for (int64_t number = 0; number < a.lines; ++number) {
+    const Line<T> line = a[number];
+    const T* source = by_columns ? x + number * width : x;
+    T* target = by_columns ? product : product + number * width;
+    if constexpr (std::is_floating_point_v<T>) {
+      const VectorKernels<T>& kernels = vector_kernels<T>();
+      (by_columns ? kernels.scatter_row : kernels.gather_rows)(line.data, line.indices, line.count, source, width, target);
     } else {
-      for (int64_t i = first; i < end; ++i) {
-        T* row = product + a.indices[i] * width;
-        for (int64_t j = 0; j < width; ++j) row[j] += data[i] * x[line * width + j];
+      for (int64_t k = 0; k < line.count; ++k) {
+        const int64_t other = line.indices[k] * width, from = by_columns ? 0 : other;
+        for (int64_t j = 0; j < width; ++j) target[other - from + j] += line.data[k] * source[from + j];
       }
     }
   }
+}
+
+template <class T>
+void multiply(const Compressed<T>& a, bool by_columns, const Matrices<T>& x, int64_t rows, T* product) {
+  check_starts(a);
+  if (x.columns == 1 && !by_columns) return gather_vector<T>({a, x.rows}, x.data, product);
+  std::fill_n(product, rows * x.columns, T{});
+  if (x.columns == 1) return scatter_vector<T>({a, rows}, x.data, product);
+  check_indices(a, by_columns ? rows : x.rows);
+  add_matrix_product(a, by_columns, x.data, x.columns, product);
 }
 
 template <class T>
@@ -151,27 +200,12 @@ void look_up(const Compressed<T>& a, std::span<const int64_t> lines, const int64
   }
 }
 
-void check_structure(const Structure& a, int64_t line_length) {
-  int falls = 0;
-  for (int64_t i = 0; i < a.lines; ++i) falls |= a.starts[i + 1] < a.starts[i];
-  if (a.lines < 0 || a.starts[0] != 0 || falls || a.starts[a.lines] != a.stored) {
-    fail(ErrorKind::Value, "a sparse matrix's indptr must rise from 0 to its {} stored elements",
-         a.stored);
-  }
-  const auto last = static_cast<int32_t>(std::min<int64_t>(line_length - 1, INT32_MAX));
-  int outside = 0;
-  for (int64_t i = 0; i < a.stored; ++i) outside |= (a.indices[i] < 0) | (a.indices[i] > last);
-  if (outside) {
-    fail(ErrorKind::Index, "a sparse matrix has an index outside an axis of length {}",
-         line_length);
-  }
-}
-
 }  // namespace
 
 RoutinePointer sparse_check_routine() {
   return make_routine("sparse_check", [](Inputs inputs, ir::Results& results) {
-    check_structure(Structure(inputs), *static_cast<const int64_t*>(inputs[2].data));
+    check_starts(Structure(inputs));
+    check_indices(Structure(inputs), *static_cast<const int64_t*>(inputs[2].data));
     *static_cast<bool*>(results.allocate(0, DType::Bool, {})) = true;
   });
 }
@@ -194,10 +228,7 @@ RoutinePointer sparse_product_routine(bool by_columns) {
       const int64_t rows = *static_cast<const int64_t*>(inputs[4].data);
       T* product =
           static_cast<T*>(allocate_stack(results, 0, inputs[2].dtype, {}, {rows, x.columns}));
-      std::fill_n(product, rows * x.columns, T{});
-      (by_columns ? scatter_product<T> : gather_product<T>)(Structure(inputs),
-                                                            static_cast<const T*>(inputs[2].data),
-                                                            x.data, x.columns, product);
+      multiply(Compressed<T>(inputs), by_columns, x, rows, product);
     });
   });
 }

@@ -1,7 +1,8 @@
 // Routines on compressed sparse matrices, whose inputs and results ops/sparse.cpp describes.
 //
 // A line is a row of a CSR matrix or a column of a CSC one. Its indices may repeat and be in any
-// order. The routines trust the structure, which `sparse_check_routine` has seen.
+// order. The routines trust the structure, which `sparse_check_routine` has seen. Only
+// `sparse_product_routine` checks for itself.
 #pragma once
 
 #include "host/routines.h"

@@ -175,12 +175,12 @@ Value solve_with_tridiagonal_lu(const Values& factors, const Value& b, int b_ran
   return b_rank == 1 ? squeeze(x, {x.rank() - 1}) : x;
 }
 
-Value solve_triangular_sylvester(const Value& a, const Value& b, const Value& c) {
+Value solve_sylvester(const Value& a, const Value& b, const Value& c, bool in_schur_form) {
   const std::string name = "solve_sylvester";
   Values inputs = with_one_batch({as_square_matrices(a, name), as_square_matrices(b, name), c},
                                  {2, 2, 2}, name);
   inputs[2] = with_core(inputs[2], {inputs[0].shape().back(), inputs[1].shape().back()}, name);
-  return batched_call(host::triangular_sylvester_routine(), inputs, inputs[0].rank() - 2,
+  return batched_call(in_schur_form ? host::triangular_sylvester_routine() : host::sylvester_routine(), inputs, inputs[0].rank() - 2,
                       {inputs[2].type()})[0];
 }
 

@@ -34,8 +34,8 @@ Value solve_with_triangle(const Value& a, const Value& b, int b_rank, bool lower
 Value solve_with_cholesky(const Value& factor, const Value& b, int b_rank, bool lower);
 /// `factors` are those of `tridiagonal_lu`. A singular matrix gives infinities here.
 Value solve_with_tridiagonal_lu(const Values& factors, const Value& b, int b_rank, bool transposed);
-/// Solves `a x + x b = c`, for a and b in Schur form.
-Value solve_triangular_sylvester(const Value& a, const Value& b, const Value& c);
+/// Solves `a x + x b = c`. Unless a and b are `in_schur_form`, they may be any square matrices.
+Value solve_sylvester(const Value& a, const Value& b, const Value& c, bool in_schur_form);
 /// NumPy's `lstsq`, for one matrix and a matrix b: the solution, the squared residuals, the rank
 /// and the singular values. A `cutoff` outside (0, 1) means the machine's precision.
 Values least_squares(const Value& a, const Value& b, const Value& cutoff);

@@ -4,6 +4,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/print.h"
+#include "host/routines.h"
 #include "ops/broadcasting.h"
 #include "ops/creation.h"
 #include "support/text.h"
@@ -19,7 +20,7 @@ std::vector<std::string> with_tuple(std::vector<std::string> opening, size_t cou
   return opening;
 }
 
-/// Position i of the result is the element that covers it: the number of runs that end by i.
+/// For each position of the result, the element that covers it.
 Value repeated_positions(const Value& counts) {
   const Value lowest = ir::reduce_all(counts, Combine::Min);
   // The sum in floats cannot wrap around.
@@ -28,10 +29,8 @@ Value repeated_positions(const Value& counts) {
       guard(counts, lowest >= 0, {"repeat: a count may not be negative, but got ", ""}, {lowest}),
       fits, {"repeat: the result is too large"});
   const Extent total = at_least_zero(Extent(ir::reduce_all(checked, Combine::Add)));
-  const Value ends = ir::cumulate(checked, Combine::Add, 0);
-  const Value marks = ir::scatter(ir::zeros({DType::Int64, {total + 1}}), {ends},
-                                  ir::full(ends.shape(), ir::int64_constant(1)), Combine::Add);
-  return ir::cumulate(ir::slice(marks, 0, {0, total}), Combine::Add, 0);
+  return ir::call(host::repeated_positions_routine(), {checked, total.value()},
+                  {ir::CallResult::of({DType::Int64, {total}})})[0];
 }
 
 }  // namespace

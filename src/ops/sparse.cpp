@@ -99,9 +99,8 @@ Value narrowed(const Value& integers) {
   return cast(max(min(cast(integers, DType::Int64), INT32_MAX), -1), DType::Int32);
 }
 
-}  // namespace
-
-Sparse checked_sparse(const Sparse& given) {
+/// With the dtypes and the extents that `Sparse` describes.
+Sparse trimmed(const Sparse& given) {
   const std::string name = "a sparse matrix";
   if (given.data.rank() != 1) fail(ErrorKind::Type, "{} needs a vector of data", name);
   Sparse a = given;
@@ -110,10 +109,17 @@ Sparse checked_sparse(const Sparse& given) {
   const Range stored{0, Extent(max(min(end, a.data.extent(0).value()), 0))};
   a.indices = slice(conform(narrowed(a.indices), a.data.shape(), name + "'s indices"), 0, stored);
   a.data = slice(a.data, 0, stored);
+  return a;
+}
+
+}  // namespace
+
+Sparse checked_sparse(const Sparse& given) {
+  Sparse a = trimmed(given);
   // The routine says what is wrong. This only makes the others wait for it.
   const Value is_sound =
       run(host::sparse_check_routine(), a, {a.line_length().value()}, {DType::Bool});
-  a.indices = guard(a.indices, is_sound, {name + " is malformed"});
+  a.indices = guard(a.indices, is_sound, {"a sparse matrix is malformed"});
   return a;
 }
 
@@ -253,8 +259,9 @@ Sparse sparse_matmul(const Sparse& a, const Sparse& b) {
       assemble(host::sparse_matmul_routine(), inputs, dtype, {a.rows, b.columns}, a.by_columns)[0]);
 }
 
-Value sparse_product(const Sparse& a, const Value& b) {
-  if (b.rank() == 1) return squeeze(sparse_product(a, expand_dims(b, {1})), {1});
+Value sparse_product(const Sparse& given, const Value& b) {
+  if (b.rank() == 1) return squeeze(sparse_product(given, expand_dims(b, {1})), {1});
+  const Sparse a = trimmed(given);
   const DType dtype = promote_types(a.data.dtype(), b.dtype()), working = host::summed_type(dtype);
   const Value x = as_matrix_of(b, a.columns, working, "sparse dot");
   return cast(run(host::sparse_product_routine(a.by_columns), a,

@@ -53,8 +53,8 @@ Value elements_at(const Sparse& a, const Value& rows, const Value& columns);
 
 /// In a's format, with no zero stored. Dtypes are promoted.
 Sparse sparse_matmul(const Sparse& a, const Sparse& b);
-/// With a dense matrix or vector. Dtypes are promoted.
-Value sparse_product(const Sparse& a, const Value& b);
+/// With a dense matrix or vector. Dtypes are promoted. This checks the structure as it goes.
+Value sparse_product(const Sparse& given, const Value& b);
 /// The elements of `x y^T` at the places of those that `pattern` stores.
 Value sampled_product(const Sparse& pattern, const Value& x, const Value& y);
 Value sampled_sparse_product(const Sparse& pattern, const Sparse& x, const Sparse& y);

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -90,6 +92,7 @@ def test_matrices_beyond_the_cache():
         linalg.solve_triangular(factor.T, b),
         linalg.solve(noise(1030, 1030) + a, b),
         factor.T @ factor,
+        linalg.inv(noise(1030, 1030) + a[::-1]),
     ]
     agree([a, b], outputs, [definite(1030), noise(1030, 3)], rtol=1e-11, targets=["cpu"])
 
@@ -103,6 +106,25 @@ def test_factorisations_have_the_signs_of_scipy(dtype):
             outputs += linalg.QR(mode=mode, pivoting=pivoting)(a, return_list=True)
     calls = [[noise(*shape, dtype=dtype)] for shape in ((5, 3), (3, 5), (4, 4), (1, 1))]
     agree([a], outputs, *calls, rtol=close(dtype))
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+def test_larger_factorisations_have_the_signs_of_scipy(scale):
+    a = pt.dmatrix()
+    outputs = [*linalg.svd(a), *linalg.svd(a, full_matrices=False), *linalg.qr(a)]
+    outputs += linalg.qr(a, mode="economic")
+    shapes = (9, 9), (45, 33), (33, 45), (70, 70), (70, 20), (260, 150)
+    calls = [[noise(*shape) * scale] for shape in shapes[: 6 if scale == 1 else 2]]
+    agree([a], outputs, *calls, rtol=1e-10, targets=["cpu"])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_larger_eigenvectors_have_the_signs_of_scipy(dtype):
+    ways = [{"lower": lower, "driver": d} for lower in (True, False) for d in ("evr", "evd")]
+    inputs, outputs = each_on_its_own(dtype, *(partial(linalg.eigh, **way) for way in ways))
+    calls = [[noise(n, n, dtype=dtype)] * 4 for n in (2, 9, 40, 100)]
+    calls += [[noise(9, 9, dtype=dtype) * np.finfo(dtype).max ** 0.75] * 4]
+    agree(inputs, outputs, *calls, rtol=close(dtype), targets=["cpu"])
 
 
 def test_full_singular_vectors_are_a_basis():
@@ -151,7 +173,25 @@ def test_matrix_equations():
         linalg.kron(b[:2], c[:3]),
     ]
     calls = [[noise(m, m) + 9 * np.eye(m), noise(n, n), noise(m, n)] for m, n in ((3, 2), (37, 21))]
+    calls += [[definite(19), noise(5, 5), noise(19, 5)], [definite(1), definite(8), noise(1, 8)]]
     agree([a, b, c], outputs, *calls, rtol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sylvester_equations_in_a_batch(dtype):
+    a, b, c = (pt.tensor3(dtype=dtype) for _ in range(3))
+    x = linalg.solve_sylvester(a, b, c)
+    left, given = general(6, dtype, (2,))[:, ::-1], noise(2, 6, 6, dtype=dtype)
+    calls = [[left, right, given] for right in (left.mT, left.mT.conj(), definite(6, dtype, (2,)))]
+    agree([a, b, c], a @ x + x @ b, *calls, oracle=lambda *_: [given], rtol=close(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_square_roots_of_symmetric_matrices(dtype):
+    a = pt.matrix(dtype=dtype)
+    calls = [[definite(n, dtype)] for n in (1, 2, 40)] + [[np.diag([4, 0, 1]).astype(dtype)]]
+    for function in agree([a], linalg.sqrtm(a), *calls, rtol=close(dtype)).values():
+        assert np.isnan(function(np.array([[1, 2], [2, 1]], dtype))[0]).all()
 
 
 @pytest.mark.parametrize(

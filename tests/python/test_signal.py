@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:`axes` should not be `None`")
 def test_convolution(dtype):
     a, b, full = pt.vector(dtype=dtype), pt.vector(dtype=dtype), pt.scalar(dtype="bool")
     outputs = [convolve1d(a, b, mode) for mode in ("full", "valid")] + [Convolve1d()(a, b, full)]
-    lengths = ((9, 3), (3, 9), (1, 1), (200, 150))
+    lengths = ((9, 3), (3, 9), (1, 1), (200, 150), (6150, 9), (2500, 2100))
     calls = [[noise(n, dtype=dtype), noise(k, dtype=dtype, seed=1), n > k] for n, k in lengths]
     functions = agree([a, b, full], outputs, *calls)
     all_raise(functions, ValueError, "empty", np.zeros(0, dtype), np.ones(2, dtype), True)

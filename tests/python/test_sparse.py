@@ -103,6 +103,19 @@ def test_a_malformed_matrix_is_refused():
     all_raise(functions, ValueError, "indptr", falling, np.ones(3))
 
 
+@pytest.mark.parametrize("format", ["csr", "csc"])
+def test_products_check_every_index(format):
+    a, x, y = ps.matrix(format), pt.dvector(), pt.dmatrix()
+    matrix = scipy.sparse.random(300, 200, 0.2, format, rng=0)
+    dense = [noise(200), noise(200, 3)]
+    for product in ps.dot(a, x), ps.structured_dot(a, y):
+        functions = agree([a, x, y], product, [matrix, *dense])
+        for place, bad in (0, -1), (5, 300), (-1, matrix.shape[format == "csr"]):
+            spoiled = matrix.copy()
+            spoiled.indices[place] = bad
+            all_raise(functions, IndexError, "outside", spoiled, *dense)
+
+
 def agree_on_matrices(inputs, outputs, *calls, same_places=True):
     """Sparse outputs must have SciPy's values, and store elements at the places where it does."""
     expect, functions = reference(inputs, outputs), compile_everywhere(inputs, outputs)

@@ -98,6 +98,9 @@ def test_repeat_by_a_vector():
         [noise(2, 4), np.array(counts)] for counts in ([2, 0, 1, 3], [0, 0, 0, 0], [0, 0, 2, 0])
     ]
     functions = agree_on(lambda x, counts: pt.repeat(x, counts, axis=1), *calls)
+    for function in functions.values():
+        x, counts = noise(2, 300), np.arange(300) ** 2 % 23
+        np.testing.assert_array_equal(function(x, counts)[0], np.repeat(x, counts, axis=1))
     all_raise(functions, ValueError, "negative", noise(2, 4), np.array([1, -1, 1, 1]))
     all_raise(functions, ValueError, "too large", noise(2, 4), np.full(4, 2**62))
 

@@ -1,4 +1,4 @@
-"""Linear algebra. Kronecker products and the Lyapunov and Riccati solvers are inner graphs."""
+"""Linear algebra. Kronecker products and the Riccati solver are inner graphs."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from pytensor.tensor.linalg.decomposition.qr import QR
 from pytensor.tensor.linalg.decomposition.schur import QZ, Schur
 from pytensor.tensor.linalg.decomposition.svd import SVD
 from pytensor.tensor.linalg.solvers.general import Solve
-from pytensor.tensor.linalg.solvers.linear_control import TRSYL
+from pytensor.tensor.linalg.solvers.linear_control import TRSYL, SolveSylvester
 from pytensor.tensor.linalg.solvers.lstsq import Lstsq, TensorSolve
 from pytensor.tensor.linalg.solvers.psd import CholeskySolve
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
@@ -140,9 +140,9 @@ def _tridiagonal_solve(op: SolveLUFactorTridiagonal, node: Apply, *inputs: Value
     return _as_outputs(node, [ir.tridiagonal_solve(factors, b, op.b_ndim, op.transposed)])
 
 
-@translates(TRSYL)
-def _triangular_sylvester(op: TRSYL, node: Apply, a: Value, b: Value, c: Value) -> list[Value]:
-    return _as_outputs(node, [ir.triangular_sylvester(a, b, c)])
+@translates(SolveSylvester, TRSYL)
+def _sylvester(op: SolveSylvester | TRSYL, node: Apply, a: Value, b: Value, c: Value) -> list[Value]:
+    return _as_outputs(node, [ir.sylvester(a, b, c, isinstance(op, TRSYL))])
 
 
 @translates(Lstsq)

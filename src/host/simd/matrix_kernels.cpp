@@ -125,17 +125,6 @@ void transpose_square(const T* source, int64_t source_stride, T* target, int64_t
   }
 }
 
-/// Copies a row, and fills the rest of `padded` elements with zeros.
-template <class T>
-HWY_INLINE void pad_row(const T* source, int64_t count, T* target, int64_t padded) {
-  for (int64_t j = 0; j < padded; j += kLanes<T>) store(load(source + j, count - j), target + j);
-}
-
-template <class T>
-HWY_INLINE void copy_row(const T* source, int64_t count, T* target) {
-  for (int64_t j = 0; j < count; j += kLanes<T>) store(load(source + j), target + j, count - j);
-}
-
 /// Writes the dense factor, and the reciprocals of its diagonal.
 template <class T>
 HWY_INLINE bool cholesky_in_scalars(Stepped<T> a, T* factor, T* scales, int64_t n) {
@@ -266,14 +255,6 @@ bool is_finite(const Triangle<T>& a) {
     zero_if_finite = hn::MulAdd(sum, splat(T{}), zero_if_finite);
   }
   return sum_of_lanes<T>(zero_if_finite) == 0;
-}
-
-template <class T>
-bool is_zero_row(const T* row, int64_t count) {
-  for (int64_t j = 0; j < count; j += kLanes<T>) {
-    if (!hn::AllTrue(kTag<T>, load(row + j) == splat(T{}))) return false;
-  }
-  return true;
 }
 
 template <class T>

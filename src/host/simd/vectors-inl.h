@@ -73,6 +73,26 @@ HWY_INLINE void store(Vector<T> v, T* target, int64_t count) {
 #endif
 }
 
+/// Copies a row, and fills the rest of `padded` elements with zeros.
+template <class T>
+HWY_INLINE void pad_row(const T* source, int64_t count, T* target, int64_t padded) {
+  for (int64_t j = 0; j < padded; j += kLanes<T>) store(load(source + j, count - j), target + j);
+}
+
+template <class T>
+HWY_INLINE void copy_row(const T* source, int64_t count, T* target) {
+  for (int64_t j = 0; j < count; j += kLanes<T>) store(load(source + j), target + j, count - j);
+}
+
+/// Of a padded row.
+template <class T>
+bool is_zero_row(const T* row, int64_t count) {
+  for (int64_t j = 0; j < count; j += kLanes<T>) {
+    if (!hn::AllTrue(kTag<T>, load(row + j) == splat(T{}))) return false;
+  }
+  return true;
+}
+
 template <class T>
 HWY_INLINE T dot(const T* a, const T* b, int64_t count) {
   constexpr int kChains = 4;

@@ -15,16 +15,19 @@ from tenfold.translate.parts import Parts, parts_of
 from tenfold.translate.registry import translates
 
 CLASSES = {"csr": scipy.sparse.csr_matrix, "csc": scipy.sparse.csc_matrix}
+_INT32 = np.dtype(np.int32)
 
 
 def _int32(integers: np.ndarray) -> np.ndarray:
-    if integers.dtype != np.int32 and np.abs(integers).max(initial=0) > np.iinfo(np.int32).max:
+    if integers.dtype is _INT32:
+        return integers
+    if np.abs(integers).max(initial=0) > np.iinfo(np.int32).max:
         raise ValueError("a sparse matrix is too large for 32-bit indices")
-    return integers.astype(np.int32, copy=False)
+    return integers.astype(_INT32)
 
 
 def _stored(matrix: Any, elements: np.ndarray) -> np.ndarray:
-    return elements[: matrix.indptr[-1]]
+    return elements[: matrix.indptr.item(-1)]
 
 
 _READERS: list[Callable[[Any], np.ndarray]] = [
