@@ -256,20 +256,26 @@ SPECIAL = [
     Table(
         "DigammaNegative",
         "digamma(t - 1) = (t - 1 - root) R(t) / (t (t - 1))",
-        Problem(lambda t: mp.digamma(t - 1) * t * (t - 1) / (t - 1 - DIGAMMA_NEGATIVE_ROOT), (0, 1)),
+        Problem(
+            lambda t: mp.digamma(t - 1) * t * (t - 1) / (t - 1 - DIGAMMA_NEGATIVE_ROOT), (0, 1)
+        ),
         (None, (6, 6)),
     ),
     Table(
         "DigammaHalf",
         "digamma(x + 1/2) = log(x) + R(1 / x^2) / x^2",
-        Problem(lambda w: (mp.digamma(1 / mp.sqrt(w) + 0.5) + mp.log(w) / 2) / w, (0, 1.5**-2), abs),
+        Problem(
+            lambda w: (mp.digamma(1 / mp.sqrt(w) + 0.5) + mp.log(w) / 2) / w, (0, 1.5**-2), abs
+        ),
         (None, (6, 7)),
     ),
     Table(
         "Cot",
         "pi cot(pi r) = 1 / r - pi^2 r / 3 - r^3 R(r^2)",
         Problem(
-            lambda z: (1 - mp.pi * mp.sqrt(z) * mp.cot(mp.pi * mp.sqrt(z)) - mp.pi**2 * z / 3) / z**2,
+            lambda z: (
+                (1 - mp.pi * mp.sqrt(z) * mp.cot(mp.pi * mp.sqrt(z)) - mp.pi**2 * z / 3) / z**2
+            ),
             (0, 0.25),
         ),
         (None, (3, 4)),

@@ -231,7 +231,9 @@ def bessel_roots(order: int) -> list[Region]:
 
 POLYGAMMA_ROOTS = around_roots(
     special.polygamma,
-    mapped(each(whole(linear(1, 3)), whole(linear(-9, -1))), lambda n, m: [2 * n, m + 0.1, m + 0.9]),
+    mapped(
+        each(whole(linear(1, 3)), whole(linear(-9, -1))), lambda n, m: [2 * n, m + 0.1, m + 0.9]
+    ),
 )
 JV_ROOTS = around_roots(
     special.jv,

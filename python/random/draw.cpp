@@ -30,7 +30,8 @@ const Distribution& distribution_named(const std::string& name) {
 class Batch {
  public:
   /// Each parameter has the batch's rank, and one more if it is a vector.
-  Batch(const Distribution& distribution, std::span<const ArrayView> parameters, std::span<const int64_t> shape)
+  Batch(const Distribution& distribution, std::span<const ArrayView> parameters,
+        std::span<const int64_t> shape)
       : distribution_(distribution),
         parameters_(parameters),
         outer_(shape.first(shape.size() - distribution.result.is_vector)) {

@@ -70,9 +70,7 @@ double probability(double p) {
 }
 
 /// SciPy's test, which NaN fails.
-void require_domain(bool holds) {
-  refuse_if(!holds, kOutsideDomain);
-}
+void require_domain(bool holds) { refuse_if(!holds, kOutsideDomain); }
 
 double placed(double standard, double loc, double scale) {
   require_domain(scale >= 0);
@@ -123,7 +121,7 @@ std::vector<Distribution> scalar_distributions() {
                return low + not_negative(high - low, "high - low < 0") * s.uniform();
              }),
       located("normal", [](Source& s, double loc,
-                          double scale) { return loc + not_negative(scale) * s.normal(); }),
+                           double scale) { return loc + not_negative(scale) * s.normal(); }),
       define("lognormal",
              [](Source& s, double mean, double sigma) {
                return std::exp(mean + not_negative(sigma, "sigma < 0") * s.normal());
@@ -148,10 +146,12 @@ std::vector<Distribution> scalar_distributions() {
                refuse_if(left == right, "left == right");
                return random_triangular(s, left, mode, right);
              }),
-      located("logistic", [](Source& s, double loc,
-                            double scale) { return random_logistic(s, loc, not_negative(scale)); }),
+      located("logistic",
+              [](Source& s, double loc, double scale) {
+                return random_logistic(s, loc, not_negative(scale));
+              }),
       located("laplace", [](Source& s, double loc,
-                           double scale) { return random_laplace(s, loc, not_negative(scale)); }),
+                            double scale) { return random_laplace(s, loc, not_negative(scale)); }),
       define("vonmises",
              [](Source& s, double mu, double kappa) {
                return s.von_mises(mu, not_negative(kappa, "kappa < 0"));
@@ -161,35 +161,37 @@ std::vector<Distribution> scalar_distributions() {
                return random_wald(s, positive(mean, "mean <= 0"), positive(scale, "scale <= 0"));
              }),
 
-      located_as_scipy("halfnormal", [](Source& s, double loc,
-                              double scale) { return placed(std::abs(s.normal()), loc, scale); }),
+      located_as_scipy("halfnormal",
+                       [](Source& s, double loc, double scale) {
+                         return placed(std::abs(s.normal()), loc, scale);
+                       }),
       located_as_scipy("t",
-             [](Source& s, double df, double loc, double scale) {
-               require_domain(df > 0);
-               return placed(student_t(s, df), loc, scale);
-             }),
+                       [](Source& s, double df, double loc, double scale) {
+                         require_domain(df > 0);
+                         return placed(student_t(s, df), loc, scale);
+                       }),
       located_as_scipy("cauchy",
-             [](Source& s, double loc, double scale) {
-               return placed(cauchy_quantile(s.uniform()), loc, scale);
-             }),
+                       [](Source& s, double loc, double scale) {
+                         return placed(cauchy_quantile(s.uniform()), loc, scale);
+                       }),
       located_as_scipy("halfcauchy",
-             [](Source& s, double loc, double scale) {
-               return placed(std::tan(std::numbers::pi / 2 * s.uniform()), loc, scale);
-             }),
+                       [](Source& s, double loc, double scale) {
+                         return placed(std::tan(std::numbers::pi / 2 * s.uniform()), loc, scale);
+                       }),
       located_as_scipy("gumbel",
-             [](Source& s, double loc, double scale) {
-               return placed(-std::log(-std::log(s.uniform())), loc, scale);
-             }),
+                       [](Source& s, double loc, double scale) {
+                         return placed(-std::log(-std::log(s.uniform())), loc, scale);
+                       }),
       define("pareto",
              [](Source& s, double b, double scale) {
                require_domain(b > 0);
                return placed(std::pow(1 - s.uniform(), -1 / b), 0, scale);
              }),
       located_as_scipy("truncexpon",
-             [](Source& s, double b, double loc, double scale) {
-               require_domain(b > 0);
-               return placed(-std::log1p(s.uniform() * std::expm1(-b)), loc, scale);
-             }),
+                       [](Source& s, double b, double loc, double scale) {
+                         require_domain(b > 0);
+                         return placed(-std::log1p(s.uniform() * std::expm1(-b)), loc, scale);
+                       }),
       define("gengamma",
              [](Source& s, double alpha, double p, double scale) {
                require_domain(alpha / p > 0 && p != 0);

@@ -95,13 +95,15 @@ double Source::von_mises(double mean, double concentration) {
     const double angle = std::copysign(std::acos(cosine), uniform() - 0.5) + mean;
     const double turned = std::abs(angle) + kPi;
     // Below two turns, one subtraction is exact.
-    const double rest = turned < 4 * kPi ? turned - 2 * kPi * (turned >= 2 * kPi) : std::fmod(turned, 2 * kPi);
+    const double rest =
+        turned < 4 * kPi ? turned - 2 * kPi * (turned >= 2 * kPi) : std::fmod(turned, 2 * kPi);
     return (rest - kPi) * std::copysign(1, angle + 0.0);
   }
 }
 
 // NumPy masks each word and rejects it if it is too large, which a branch would often mispredict.
-// So a block of partners is chosen first, with no branch. The swaps then overlap their cache misses.
+// So a block of partners is chosen first, with no branch. The swaps then overlap their cache
+// misses.
 void Source::shuffle(int64_t* items, int64_t count) {
   int64_t last = count - 1;
   for (; last > (pcg_ ? UINT32_MAX : 0); --last) {

@@ -18,7 +18,8 @@ class RowCorrelator {
       : length_(length),
         taps_(taps),
         lead_(full ? taps - 1 : 0),
-        margined_(scratch.take<T>((full ? std::min(length, kBlock + taps) : 0) + 2 * kMargin) + kMargin) {
+        margined_(scratch.take<T>((full ? std::min(length, kBlock + taps) : 0) + 2 * kMargin) +
+                  kMargin) {
     if (full) std::fill_n(margined_ - kMargin, kMargin, T{});
   }
 
@@ -46,7 +47,8 @@ class RowCorrelator {
   static constexpr int64_t kMargin = VectorKernels<T>::kMargin;
 
   const T* between_zeros(const T* x, int64_t length) {
-    if (std::exchange(margined_length_, length) != length) std::fill_n(margined_ + length, kMargin, T{});
+    if (std::exchange(margined_length_, length) != length)
+      std::fill_n(margined_ + length, kMargin, T{});
     std::copy_n(x, length, margined_);
     return margined_;
   }
@@ -73,7 +75,8 @@ void correlate(Inputs inputs, int axes, bool full, ir::Results& results) {
   T* sums =
       static_cast<T*>(axes == 1 ? allocate_stack(results, 0, dtype, x.batch, {width})
                                 : allocate_stack(results, 0, dtype, x.batch, {height, width}));
-  if (x.area() == 0 || kernel.area() == 0) return void(std::fill_n(sums, x.count * height * width, T{}));
+  if (x.area() == 0 || kernel.area() == 0)
+    return void(std::fill_n(sums, x.count * height * width, T{}));
 
   Scratch scratch;
   RowCorrelator<T> correlator(scratch, x.columns, kernel.columns, full);
@@ -85,7 +88,8 @@ void correlate(Inputs inputs, int axes, bool full, ir::Results& results) {
         for (int64_t j = 0; j < kernel.rows; ++j) {
           const int64_t row = i + j - (full ? kernel.rows - 1 : 0);
           if (row < 0 || row >= x.rows) continue;
-          correlator.add(x[b] + row * x.columns, kernel[b] + j * kernel.columns, first, count, sums + first);
+          correlator.add(x[b] + row * x.columns, kernel[b] + j * kernel.columns, first, count,
+                         sums + first);
         }
       }
     }

@@ -52,7 +52,8 @@ class Reflections {
       if (m_ <= kLongestReflector) {
         std::fill_n(q, m_ * basis_, T{});
         for (int k = 0; k < basis_; ++k) q[k * basis_ + k] = 1;
-        return reflect<T>({{columns_, 1, m_}, {scales_, 1, 0}, m_, std::min(m_, n_)}, q, basis_, basis_);
+        return reflect<T>({{columns_, 1, m_}, {scales_, 1, 0}, m_, std::min(m_, n_)}, q, basis_,
+                          basis_);
       }
     }
     blas<"orgqr", "ungqr", T>(m_, basis_, std::min(m_, n_), columns_, stride(), scales_, work_,
@@ -104,7 +105,8 @@ void qr(const Matrices<T>& a, Basis basis, ir::Results& results) {
 template <class T>
 bool svd_in_steps(const T* a, int m, int n, T* s, T* u, int left, T* vh, int right) {
   const int k = std::min(m, n), longer = std::max(m, n);
-  if (longer > kLongestReflector || longer >= k * 11 / 6 || !needs_no_scaling(a, m * n)) return false;
+  if (longer > kLongestReflector || longer >= k * 11 / 6 || !needs_no_scaling(a, m * n))
+    return false;
   Scratch scratch;
   const int work_size = 3 * k * k + 64 * (m + n);
   T *columns = scratch.take<T>(m * n), *work = scratch.take<T>(work_size);
@@ -123,7 +125,8 @@ bool svd_in_steps(const T* a, int m, int n, T* s, T* u, int left, T* vh, int rig
   for (int i = 0; i < k; ++i) {
     for (int j = 0; j < k; ++j) u[i * left + j] = small_u[j * k + i];
   }
-  reflect<T>({{columns + down, 1, m}, {q_scales, 1, 0}, m - down, k - down}, u + down * left, left, left);
+  reflect<T>({{columns + down, 1, m}, {q_scales, 1, 0}, m - down, k - down}, u + down * left, left,
+             left);
   T* v = scratch.take<T>(n * right);
   copy_transposed(vh, right, n, v);
   for (int i = 0; i < k; ++i) std::copy_n(small_vh + i * k, k, v + i * right);

@@ -284,17 +284,20 @@ void qz(const Matrices<T>& a, const Matrices<T>& b, Leading leading, ir::Results
 /// Bartels and Stewart's method. Lyapunov's equation, in which b is the transpose of a, takes one
 /// factorisation.
 template <class T>
-void sylvester(const Matrices<T>& a, const Matrices<T>& b, const Matrices<T>& c, const Matrices<T>& x) {
+void sylvester(const Matrices<T>& a, const Matrices<T>& b, const Matrices<T>& c,
+               const Matrices<T>& x) {
   const int m = blas_int(c.rows), n = blas_int(c.columns);
   Scratch scratch;
   SchurForm<T> left(scratch, m), right(scratch, n);
   T *half = scratch.take<T>(c.area()), *y = scratch.take<T>(c.area());
   const auto product = [&](char p_form, const T* p, char q_form, const T* q, int depth, T* target) {
-    blas<"gemm", T>(p_form, q_form, m, n, depth, T{1}, p, m, q, q_form == 'N' ? depth : n, T{0}, target, m);
+    blas<"gemm", T>(p_form, q_form, m, n, depth, T{1}, p, m, q, q_form == 'N' ? depth : n, T{0},
+                    target, m);
   };
   for (int64_t i = 0; i < c.count; ++i) {
     const bool is_lyapunov = m == n && is_transpose(a[i], b[i], n);
-    if (!(left.diagonalise(a[i]) || left.factorise(a[i])) || !(is_lyapunov || right.diagonalise(b[i]) || right.factorise(b[i]))) {
+    if (!(left.diagonalise(a[i]) || left.factorise(a[i])) ||
+        !(is_lyapunov || right.diagonalise(b[i]) || right.factorise(b[i]))) {
       x.set_nan(i);
       continue;
     }
@@ -378,10 +381,11 @@ RoutinePointer triangular_sylvester_routine() {
 }
 
 RoutinePointer sylvester_routine() {
-  return make_matrix_routine("sylvester", []<class T>(const Matrices<T>& a, Inputs inputs, ir::Results& results) {
-    const Matrices<T> c(inputs[2]), x = c.allocate_alike(results, 0);
-    if (c.area() > 0) sylvester(a, Matrices<T>(inputs[1]), c, x);
-  });
+  return make_matrix_routine(
+      "sylvester", []<class T>(const Matrices<T>& a, Inputs inputs, ir::Results& results) {
+        const Matrices<T> c(inputs[2]), x = c.allocate_alike(results, 0);
+        if (c.area() > 0) sylvester(a, Matrices<T>(inputs[1]), c, x);
+      });
 }
 
 RoutinePointer sqrtm_routine() {

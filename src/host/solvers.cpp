@@ -85,7 +85,8 @@ bool cholesky(const T* a, T* factor, int64_t n) {
 
 /// With a lower triangle, b may be known to hold only zeros above its diagonal number `highest`.
 template <class T>
-void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns, int64_t highest = INT32_MAX) {
+void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns,
+                int64_t highest = INT32_MAX) {
   if constexpr (kIsReal<T>) {
     if (a.n <= kLargestTriangle || columns == 1) {
       return matrix_kernels<T>().substitute(a, b, x, columns);
@@ -103,8 +104,9 @@ void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns, int64_t
                     x + start * columns, x + start * columns, columns, highest + start);
     };
     solve_part(first, solved);
-    blas<"gemm", T>('N', transposed ? 'T' : 'N', blas_int(std::min(columns, highest + solved)), n - solved, solved, T{-1},
-                    x + first * columns, width, &a.elements(second, first),
+    blas<"gemm", T>('N', transposed ? 'T' : 'N', blas_int(std::min(columns, highest + solved)),
+                    n - solved, solved, T{-1}, x + first * columns, width,
+                    &a.elements(second, first),
                     blas_int(std::max(a.elements.row_step, a.elements.column_step)), T{1},
                     x + second * columns, width);
     return solve_part(second, n - solved);

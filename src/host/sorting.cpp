@@ -109,8 +109,7 @@ void order_row(const std::complex<Real>* row, int64_t n, int64_t* order) {
 }
 
 template <class Real>
-void sort_row(const std::complex<Real>* row, int64_t n,
-              std::complex<Real>* sorted) {
+void sort_row(const std::complex<Real>* row, int64_t n, std::complex<Real>* sorted) {
   std::copy_n(row, n, sorted);
   std::sort(sorted, sorted + n, [](auto a, auto b) { return rank_of(a) < rank_of(b); });
 }

@@ -34,7 +34,8 @@ template <class T>
 struct Elements {
   int64_t index(int64_t i) const {
     const int64_t found = a.indices[i];
-    if (static_cast<uint64_t>(found) >= static_cast<uint64_t>(line_length)) refuse_index(line_length);
+    if (static_cast<uint64_t>(found) >= static_cast<uint64_t>(line_length))
+      refuse_index(line_length);
     return found;
   }
 
@@ -83,25 +84,29 @@ template <class T>
 }
 
 template <class T>
-void add_matrix_product(const Compressed<T>& a, bool by_columns, const T* x, int64_t width, T* product) {
+void add_matrix_product(const Compressed<T>& a, bool by_columns, const T* x, int64_t width,
+                        T* product) {
   for (int64_t number = 0; number < a.lines; ++number) {
     const Line<T> line = a[number];
     const T* source = by_columns ? x + number * width : x;
     T* target = by_columns ? product : product + number * width;
     if constexpr (std::is_floating_point_v<T>) {
       const VectorKernels<T>& kernels = vector_kernels<T>();
-      (by_columns ? kernels.scatter_row : kernels.gather_rows)(line.data, line.indices, line.count, source, width, target);
+      (by_columns ? kernels.scatter_row : kernels.gather_rows)(line.data, line.indices, line.count,
+                                                               source, width, target);
     } else {
       for (int64_t k = 0; k < line.count; ++k) {
         const int64_t other = line.indices[k] * width, from = by_columns ? 0 : other;
-        for (int64_t j = 0; j < width; ++j) target[other - from + j] += line.data[k] * source[from + j];
+        for (int64_t j = 0; j < width; ++j)
+          target[other - from + j] += line.data[k] * source[from + j];
       }
     }
   }
 }
 
 template <class T>
-void multiply(const Compressed<T>& a, bool by_columns, const Matrices<T>& x, int64_t rows, T* product) {
+void multiply(const Compressed<T>& a, bool by_columns, const Matrices<T>& x, int64_t rows,
+              T* product) {
   check_starts(a);
   if (x.columns == 1 && !by_columns) return gather_vector<T>({a, x.rows}, x.data, product);
   std::fill_n(product, rows * x.columns, T{});

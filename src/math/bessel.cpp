@@ -42,7 +42,8 @@ struct Phase {
 };
 
 /// Hankel's form.
-Value wave(const Value& x, const Phase& phase, const Rational& in_phase, const Rational& out_of_phase) {
+Value wave(const Value& x, const Phase& phase, const Rational& in_phase,
+           const Rational& out_of_phase) {
   const Value u = 1 / abs(x), lag = u * rational(u * u, out_of_phase);
   return fma(rational(u * u, in_phase), phase.cosine, -lag * phase.sine) / sqrt(phase.radicand);
 }

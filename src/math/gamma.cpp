@@ -54,8 +54,6 @@ Value digamma_below_zero(const Value& x) {
   return select(x > -1, first, fma(r * r * r, rational(r * r, kCot), head.high + line.high) + tail);
 }
 
-
-
 }  // namespace
 
 // Adding 0 keeps lgamma(1) from being -0.
@@ -95,7 +93,8 @@ Value define_lgamma(const Value& x, Fma rounding) {
     if (rounding == Fma::Fused && is_single(v[0])) {
       return cast(apply(Op::Lgamma, cast(v[0], DType::Float64)), DType::Float32);
     }
-    const Value result = rounding == Fma::Fused ? lgamma_below_zero(v[0], v[1]) : -log(abs(reduced_sine(v[0]))) - v[1];
+    const Value result = rounding == Fma::Fused ? lgamma_below_zero(v[0], v[1])
+                                                : -log(abs(reduced_sine(v[0]))) - v[1];
     return select(is_whole(v[0]), select(is_finite(v[0]), kInfinity, v[0]), result);
   });
 }
@@ -109,7 +108,9 @@ Value define_digamma(const Value& x, Fma rounding) {
   const Value value = select(y < kStirlingFrom, small, large);
   return rarely(x < 0, value, {x, value}, [rounding](const Values& v) {
     const Value cosine = odd_series(0.5 - abs(v[0] - round_even(v[0])), kSinPi);
-    const Value result = rounding == Fma::Fused ? cast(digamma_below_zero(cast(v[0], DType::Float64)), v[0].dtype()) : fma(-std::numbers::pi, cosine / reduced_sine(v[0]), v[1]);
+    const Value result = rounding == Fma::Fused
+                             ? cast(digamma_below_zero(cast(v[0], DType::Float64)), v[0].dtype())
+                             : fma(-std::numbers::pi, cosine / reduced_sine(v[0]), v[1]);
     return select(is_whole(v[0]), kNan, result);
   });
 }

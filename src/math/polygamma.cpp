@@ -40,7 +40,8 @@ Value nearest_poles(const Value& s, const Value& x) {
 
 Value define_polygamma(const Value& n, const Value& x) {
   // At a negative x with fraction f, zeta(s, x) is the terms of the two nearest poles, plus
-  // zeta(s, 1 + f) ± (zeta(s, 2 - f) - zeta(s, 1 - x)). A loop takes these three in turn, so that the code for them is there only once.
+  // zeta(s, 1 + f) ± (zeta(s, 2 - f) - zeta(s, 1 - x)). A loop takes these three in turn, so that
+  // the code for them is there only once.
   const auto add_zeta = [](const Values& state, const Values& v) {
     const Value &turn = state[0], &s = v[0], &x = v[1], &factorial = v[2];
     const Value reflected = select(eq(turn, 1), apply(Op::Ceil, x) - x + 1, 1 - x);
@@ -54,9 +55,11 @@ Value define_polygamma(const Value& n, const Value& x) {
   const Value is_pole = (x <= 0) & is_whole(x), zero = like(x, 0);
   const Value is_regular = (n >= 1) & ~is_pole & ne(x, kInfinity);
   const Values operands{n + 1, x, apply(Op::Gamma, n + 1)};
-  const Value zetas = iterate(is_regular, {zero, select(is_pole, kInfinity, zero)}, operands, add_zeta)[1];
-  const Value size = rarely(is_regular & (x < 0), zetas, {operands[0], x, operands[2], zetas},
-                            [](const Values& v) { return fma(v[2], nearest_poles(v[0], v[1]), v[3]); });
+  const Value zetas =
+      iterate(is_regular, {zero, select(is_pole, kInfinity, zero)}, operands, add_zeta)[1];
+  const Value size =
+      rarely(is_regular & (x < 0), zetas, {operands[0], x, operands[2], zetas},
+             [](const Values& v) { return fma(v[2], nearest_poles(v[0], v[1]), v[3]); });
   const Value value = select(eq(n, 0), apply(Op::Digamma, x), select(is_odd(n), size, -size));
   return select((n >= 0) & is_whole(n), value, kNan);
 }

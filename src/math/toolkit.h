@@ -42,8 +42,6 @@ inline Value is_whole(const Value& x) { return eq(floor(x), x); }
 inline Value is_odd(const Value& n) { return ~is_whole(n * 0.5); }
 /// -x where the sign bit of `sign` is set, and x elsewhere.
 inline Value times_sign(const Value& x, const Value& sign) { return x * ir::copysign(1, sign); }
-/// Whether the sign bit is set, which tells -0 from 0.
-inline Value has_sign(const Value& x) { return ir::copysign(1, x) < 0; }
 
 /// The layout of float32 or float64.
 struct Format {

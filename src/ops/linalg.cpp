@@ -180,8 +180,9 @@ Value solve_sylvester(const Value& a, const Value& b, const Value& c, bool in_sc
   Values inputs = with_one_batch({as_square_matrices(a, name), as_square_matrices(b, name), c},
                                  {2, 2, 2}, name);
   inputs[2] = with_core(inputs[2], {inputs[0].shape().back(), inputs[1].shape().back()}, name);
-  return batched_call(in_schur_form ? host::triangular_sylvester_routine() : host::sylvester_routine(), inputs, inputs[0].rank() - 2,
-                      {inputs[2].type()})[0];
+  return batched_call(
+      in_schur_form ? host::triangular_sylvester_routine() : host::sylvester_routine(), inputs,
+      inputs[0].rank() - 2, {inputs[2].type()})[0];
 }
 
 Values least_squares(const Value& a, const Value& b, const Value& cutoff) {

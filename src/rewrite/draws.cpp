@@ -62,7 +62,8 @@ void hoist_draw(Loop& loop, size_t position) {
   const auto sampler = std::static_pointer_cast<const Sampler>(step_call->attributes.payload);
   const Sampler::Placement placement = sampler->placement();
 
-  Values inputs{loop.carries[position].initial, concat({expand_dims(loop.count, {0}), step_call.input(1)}, 0)};
+  Values inputs{loop.carries[position].initial,
+                concat({expand_dims(loop.count, {0}), step_call.input(1)}, 0)};
   for (const Value& x : std::span(step_call->inputs).subspan(kFirstParameter)) {
     inputs.push_back(x->varies_in(loop.id) ? for_every_step(loop, x) : expand_dims(x, {0}));
   }
@@ -103,7 +104,8 @@ Value with_draws_hoisted(const Node& node) {
   }
   const size_t sequences = loop.sequences.size();
   // One draw may be a parameter of another.
-  for (size_t before = SIZE_MAX; std::exchange(before, loop.sequences.size()) != loop.sequences.size();) {
+  for (size_t before = SIZE_MAX;
+       std::exchange(before, loop.sequences.size()) != loop.sequences.size();) {
     for (size_t i = 0; i < loop.carries.size(); ++i) hoist_draw(loop, i);
   }
   return loop.sequences.size() > sequences ? loop.node() : Value();

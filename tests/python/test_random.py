@@ -256,7 +256,10 @@ AHEAD = [
     ("poisson", lambda row, last: [row * 8]),
     ("dirichlet", lambda row, last: [row]),
 ]
-STEP_BY_STEP = [("poisson", lambda row, last: [last + row]), ("t", lambda row, last: [abs(last) + 2])]
+STEP_BY_STEP = [
+    ("poisson", lambda row, last: [last + row]),
+    ("t", lambda row, last: [abs(last) + 2]),
+]
 
 
 @pytest.mark.parametrize("case", AHEAD + STEP_BY_STEP, ids=lambda case: case[0])

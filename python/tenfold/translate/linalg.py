@@ -141,7 +141,9 @@ def _tridiagonal_solve(op: SolveLUFactorTridiagonal, node: Apply, *inputs: Value
 
 
 @translates(SolveSylvester, TRSYL)
-def _sylvester(op: SolveSylvester | TRSYL, node: Apply, a: Value, b: Value, c: Value) -> list[Value]:
+def _sylvester(
+    op: SolveSylvester | TRSYL, node: Apply, a: Value, b: Value, c: Value
+) -> list[Value]:
     return _as_outputs(node, [ir.sylvester(a, b, c, isinstance(op, TRSYL))])
 
 

@@ -72,9 +72,11 @@ void list_repeated(const int64_t* counts, int64_t length, int64_t* positions, in
   for (int64_t i = 0; i < length; ++i, position = position + hn::Set(tag, 1)) {
     const int64_t count = counts[i];
     if (HWY_LIKELY(count <= kShortRun && end - positions >= kShortRun)) {
-      for (size_t k = 0; k < kShortRun; k += hn::Lanes(tag)) hn::StoreU(position, tag, positions + k);
+      for (size_t k = 0; k < kShortRun; k += hn::Lanes(tag))
+        hn::StoreU(position, tag, positions + k);
     } else {
-      for (int64_t k = 0; k < count; k += kLanes<int64_t>) store(splat(i), positions + k, count - k);
+      for (int64_t k = 0; k < count; k += kLanes<int64_t>)
+        store(splat(i), positions + k, count - k);
     }
     positions += count;
   }

@@ -53,7 +53,7 @@ void reflect(const Reflectors<T>& q, T* x, int64_t row_step, int64_t columns) {
   T* panel = scratch.take<T>(q.length * kVectors * kLanes<T>);
   // The narrow panel goes first, where an identity leaves it the least to do.
   for (int64_t j = 0, width = 0; j < columns; j += width) {
-    width = (columns - j - 1) % (kVectors * kLanes<T>) + 1;
+    width = (columns - j - 1) % (kVectors * kLanes<T>)+1;
     const int64_t stride = round_up(width, kLanes<T>);
     for (int64_t i = 0; i < q.length; ++i) {
       pad_row(x + i * row_step + j, width, panel + i * stride, stride);
@@ -63,7 +63,8 @@ void reflect(const Reflectors<T>& q, T* x, int64_t row_step, int64_t columns) {
     while (used > 0 && is_zero_row(panel + (used - 1) * stride, width)) --used;
     if (std::min(used, q.count) == 0) continue;
     kByVectors[stride / kLanes<T>](q, std::min(used, q.count), panel);
-    for (int64_t i = 0; i < q.length; ++i) copy_row(panel + i * stride, width, x + i * row_step + j);
+    for (int64_t i = 0; i < q.length; ++i)
+      copy_row(panel + i * stride, width, x + i * row_step + j);
   }
 }
 

@@ -82,8 +82,7 @@ double bessel_j(const double* order_x) {
   if (std::isinf(order) && std::isfinite(x)) return 0;
   if (!(std::abs(order) <= kHighestOrder) || !std::isfinite(x)) return kNan;
   if (x == 0 && order < 0 && !is_whole(order)) return kInfinity;
-  return reflection(order, x) *
-         or_nan([&] { return j_of_positive(order, std::abs(x)); });
+  return reflection(order, x) * or_nan([&] { return j_of_positive(order, std::abs(x)); });
 }
 
 double bessel_i_scaled(const double* order_x) {
