@@ -137,8 +137,7 @@ nb::object list_to_python(const Object& list, const Boundary& type) {
   for (const Array& item : host::List::of(list).items()) {
     items.append(copy_to_python(item.view(), type.items.at(type.build_record ? items.size() : 0)));
   }
-  if (type.build_record) return shared_object(type.build_record)(items);
-  return std::move(items);
+  return type.build_record ? shared_object(type.build_record)(items) : nb::object(items);
 }
 
 }  // namespace
