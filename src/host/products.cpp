@@ -3,6 +3,7 @@
 
 #include "graph/scalar.h"
 #include "host/matrices.h"
+#include "host/simd/product_kernels.h"
 #include "host/solvers.h"
 
 namespace tenfold::host {
@@ -46,6 +47,15 @@ void multiply_by_own_transpose(const T* a, bool first_transposed, T* product, in
   }
 }
 
+/// OpenBLAS multiplies small matrices without packing them, unless only b is transposed. For large
+/// ones its packing no longer shows, and it has threads.
+bool tiles_are_faster(int64_t m, int64_t k, int64_t n, bool only_b_transposed) {
+  constexpr double kLargestUnpacked = 1e6, kLargestOnOneThread = 1 << 23;
+  const double terms = static_cast<double>(m * n) * static_cast<double>(k);
+  return terms <= kLargestOnOneThread && m >= 16 &&
+         (terms > kLargestUnpacked || (only_b_transposed && k <= 4 * m));
+}
+
 }  // namespace
 
 template <class T>
@@ -55,6 +65,12 @@ void multiply(const T* a, bool a_transposed, const T* b, bool b_transposed, T* p
   const int64_t a_stride = a_transposed ? m : k, b_stride = b_transposed ? k : n;
   if (n == 1) return multiply_vector(a, a_transposed ? k : m, a_stride, a_transposed, b, product);
   if (m == 1) return multiply_vector(b, b_transposed ? n : k, b_stride, !b_transposed, a, product);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (tiles_are_faster(m, k, n, b_transposed && !a_transposed)) {
+      return multiply_in_tiles(Stepped<T>::of(a, a_stride, a_transposed),
+                               Stepped<T>::of(b, b_stride, b_transposed), product, m, k, n);
+    }
+  }
   if (a == b && a_transposed != b_transposed && m == n && std::min(n, k) > 128) {
     return multiply_by_own_transpose(a, a_transposed, product, blas_int(n), blas_int(k));
   }

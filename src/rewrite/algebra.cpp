@@ -10,7 +10,10 @@ using namespace ir;
 Value simplify(const Value& x, Cost cost) {
   if (x->certain_failure || is_complex(x.dtype())) return {};
   if (is_elementwise(x.op())) return simplify_arithmetic(x);
-  return x.op() == Op::Reduce ? simplify_reduction(x) : simplify_indexing(x, cost);
+
+  if (x.op() != Op::Reduce) return simplify_indexing(x, cost);
+  const Value simpler = simplify_reduction(x);
+  return simpler ? simpler : sum_as_product(x);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ ir::Values apply_algebra(const ir::Values& results, Cost cost);
 // The rules, by the kind of node. Each returns a value of the same type, or null.
 ir::Value simplify_arithmetic(const ir::Value& x);
 ir::Value simplify_reduction(const ir::Value& x);
+ir::Value sum_as_product(const ir::Value& sum);
 ir::Value simplify_indexing(const ir::Value& x, Cost cost);
 
 }  // namespace tenfold::rewriting

@@ -4,7 +4,7 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from harness import agree_on, all_raise, noise
+from harness import agree, agree_on, all_raise, noise
 
 CPU = ["cpu", "cpu-128", "cpu-256"]
 
@@ -134,3 +134,43 @@ def test_functions_of_data_with_few_values(shape):
         return [pt.gammaln(data + shift) - shift, pt.arctan2(data, -shift), slopes + data]
 
     agree_on(build, [np.array(0.5), np.exp(noise(10))], [np.array(3.0), np.exp(noise(12))])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("sides", [(37, 19, 45), (1001, 41, 27), (21, 700, 203), (17, 9, 7001)])
+def test_products_with_a_short_side(sides, dtype):
+    m, k, n = sides
+    a, b = noise(m, k, dtype=dtype), noise(k, n, dtype=dtype)
+    agree_on(
+        lambda a, b, at, bt: [a @ b, at.T @ b, a @ bt.T, at.T @ bt.T],
+        [a, b, a.T.copy(), b.T.copy()],
+        targets=["cpu"],
+    )
+
+
+def test_sums_of_outer_products_become_matrix_products():
+    def build(a, b, c):
+        return [
+            (a[:, :, None] * b[:, None, :]).sum(0),
+            (b[:, :, None] * a[:, None, :]).sum(0).T,
+            (c.T[:, None] * pt.exp(c).T[None]).sum(2),
+        ]
+
+    arguments = [noise(70, 19), noise(70, 23), noise(3, 40, 25)]
+    assert agree_on(build, arguments)["cpu"].vm.describe().count("matmul") == 3
+
+
+@pytest.mark.parametrize("observations", [(), (3,)])
+def test_the_gradient_of_a_normal_density_in_its_covariance(observations):
+    def build(covariance, y):
+        factor = pt.linalg.cholesky(covariance)
+        whitened = pt.linalg.solve_triangular(factor, y, lower=True, b_ndim=y.ndim)
+        return pt.grad(-0.5 * (whitened**2).sum() - pt.log(pt.diag(factor)).sum(), covariance)
+
+    root, y = noise(41, 41), noise(41, *observations)
+    covariance = pt.tensor(shape=root.shape)
+    functions = agree(
+        [covariance], build(covariance, pt.constant(y)), [root @ root.T + 41 * np.eye(41)]
+    )
+    assert ("cumulate" in functions["cpu"].vm.describe()) == (not observations)
+    assert np.isnan(functions["cpu"](-np.eye(41))[0][np.tril_indices(41)]).all()

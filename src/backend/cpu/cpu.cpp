@@ -13,6 +13,7 @@
 #include "backend/cpu/strips.h"
 #include "backend/cpu/tiles.h"
 #include "backend/report.h"
+#include "rewrite/triangles.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
 
@@ -86,7 +87,8 @@ class NativeCode : public ir::Routine, public backend::Explainable {
 }  // namespace
 
 loops::Program lower_for(const ir::Graph& graph, const Machine& machine) {
-  loops::Program program = loops::lower(graph, machine.target());
+  loops::Program program = loops::lower(
+      {graph.parameters, rewriting::sum_over_triangles(graph.results)}, machine.target());
   loops::for_each_block(program.body, [&](loops::Block& block) {
     join_in_tiles(block, program);
     walk_in_strips(block, machine);

@@ -18,12 +18,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tenfold::host::HWY_NAMESPACE {
 namespace {
 
-/// A tile takes three quarters of the registers on x86.
-constexpr int64_t kRows = HWY_MAX_BYTES == 64 ? 8 : 4;
 constexpr int64_t kVectors = 3;
 /// A whole number of vectors and of tile rows.
 template <class T>
-constexpr int64_t kBlock = std::max(kRows, kLanes<T>);
+constexpr int64_t kBlock = std::max(kTileRows, kLanes<T>);
 
 /// An odd number of cache lines, so that a column is spread over the whole cache.
 template <class T>
@@ -48,10 +46,10 @@ struct Step {
 template <int V, class T>
 HWY_NOINLINE void advance_tile(const Step<T>& step, const T* known, T* x) {
   const int64_t stride = step.stride, column_step = step.a.column_step;
-  const T* a[kRows];
-  Vector<T> tile[kRows][V];
+  const T* a[kTileRows];
+  Vector<T> tile[kTileRows][V];
 #pragma GCC unroll 8
-  for (int64_t r = 0; r < kRows; ++r) {
+  for (int64_t r = 0; r < kTileRows; ++r) {
     a[r] = &step.a(std::min(r, step.rows - 1), 0);
     for (int v = 0; v < V; ++v) tile[r][v] = load(x + r * stride + v * kLanes<T>);
   }
@@ -60,17 +58,17 @@ HWY_NOINLINE void advance_tile(const Step<T>& step, const T* known, T* x) {
     Vector<T> row[V];
     for (int v = 0; v < V; ++v) row[v] = load(known + v * kLanes<T>);
 #pragma GCC unroll 8
-    for (int64_t r = 0; r < kRows; ++r) {
+    for (int64_t r = 0; r < kTileRows; ++r) {
       const Vector<T> weight = splat(a[r][at]);
       for (int v = 0; v < V; ++v) tile[r][v] = hn::NegMulAdd(weight, row[v], tile[r][v]);
     }
   }
   const int64_t solved_rows = step.solves ? step.rows : 0;
 #pragma GCC unroll 8
-  for (int64_t r = 0; r < kRows; ++r) {
+  for (int64_t r = 0; r < kTileRows; ++r) {
     if (r < solved_rows) {
 #pragma GCC unroll 8
-      for (int64_t s = 0; s < kRows; ++s) {
+      for (int64_t s = 0; s < kTileRows; ++s) {
         if (s >= r) continue;
         const Vector<T> weight = splat(a[r][at + s * column_step]);
         for (int v = 0; v < V; ++v) tile[r][v] = hn::NegMulAdd(weight, tile[s][v], tile[r][v]);
@@ -91,36 +89,6 @@ void advance(const Step<T>& step, const T* known, T* x, int64_t columns) {
       advance_tile<2>(step, known + j, x + j);
     } else {
       advance_tile<1>(step, known + j, x + j);
-    }
-  }
-}
-
-/// Copies up to `rows` by `columns` elements of one square of vectors, transposed. A padded target
-/// is written whole.
-template <bool kToPadded, class T>
-void transpose_square(const T* source, int64_t source_stride, T* target, int64_t target_stride,
-                      int64_t rows, int64_t columns) {
-  constexpr int64_t kSide = kLanes<T>;
-  Vector<T> square[kSide];
-#pragma GCC unroll 16
-  for (int64_t r = 0; r < kSide; ++r) {
-    square[r] = r < rows ? load(source + r * source_stride, columns) : splat(T{});
-  }
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (int64_t round = 1; round < kSide; round *= 2) {
-    Vector<T> dealt[kSide];
-    for (int64_t r = 0; r < kSide / 2; ++r) {
-      dealt[r] = hn::ConcatEven(kTag<T>, square[2 * r + 1], square[2 * r]);
-      dealt[r + kSide / 2] = hn::ConcatOdd(kTag<T>, square[2 * r + 1], square[2 * r]);
-    }
-    for (int64_t r = 0; r < kSide; ++r) square[r] = dealt[r];
-  }
-#endif
-#pragma GCC unroll 16
-  for (int64_t c = 0; c < kSide; ++c) {
-    if (kToPadded || c < columns) {
-      store(square[c], target + c * target_stride, kToPadded ? kSide : rows);
     }
   }
 }
@@ -162,11 +130,11 @@ bool cholesky(const T* a, T* factor, int64_t n) {
     }
   }
   const Stepped<T> lower{upper, 1, stride};
-  for (int64_t i = 0; i < n; i += kRows) {
-    const int64_t rows = std::min(kRows, n - i), first = i - i % kLanes<T>;
+  for (int64_t i = 0; i < n; i += kTileRows) {
+    const int64_t rows = std::min(kTileRows, n - i), first = i - i % kLanes<T>;
     T* x = upper + i * stride + first;
     advance<T>({lower.from(i, 0), rows, i, stride}, upper + first, x, n - first);
-    T corner[kRows * kRows];
+    T corner[kTileRows * kTileRows];
     if (!cholesky_in_scalars(lower.from(i, i), corner, scales, rows)) return false;
     advance<T>({{corner, rows, 1}, rows, 0, stride, true, scales}, x, x, n - first);
     for (int64_t r = 0; r < rows; ++r) upper[(i + r) * (stride + 1)] = corner[r * (rows + 1)];
@@ -266,7 +234,7 @@ void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns) {
   }
   constexpr int64_t kWidth = kVectors * kLanes<T>;
   Scratch scratch;
-  const int64_t height = round_up(n, kRows);
+  const int64_t height = round_up(n, kTileRows);
   T* panel = scratch.take<T>(height * (kWidth + 1));
   T* scales = panel + height * kWidth;
   const Stepped<T> lower = as_lower(a);
@@ -282,10 +250,10 @@ void substitute(const Triangle<T>& a, const T* b, T* x, int64_t columns) {
     }
     int64_t zeros = 0;
     while (skips_zeros && zeros < n && is_zero_row(panel + zeros * kWidth, width)) ++zeros;
-    zeros -= zeros % kRows;
-    for (int64_t i = zeros; i < n; i += kRows) {
+    zeros -= zeros % kTileRows;
+    for (int64_t i = zeros; i < n; i += kTileRows) {
       advance<T>(
-          {lower.from(i, zeros), std::min(kRows, n - i), i - zeros, kWidth, true, scales + i},
+          {lower.from(i, zeros), std::min(kTileRows, n - i), i - zeros, kWidth, true, scales + i},
           panel + zeros * kWidth, panel + i * kWidth, width);
     }
     for (int64_t i = 0; i < n; ++i) {
@@ -322,15 +290,15 @@ void eliminate(T* block, int64_t stride, int64_t rows, int64_t column) {
 template <class T>
 void lu(const T* a, T* factors, int64_t* pivots, int64_t m, int64_t n) {
   Scratch scratch;
-  const int64_t stride = padded_stride<T>(n), height = round_up(m, kRows);
+  const int64_t stride = padded_stride<T>(n), height = round_up(m, kTileRows);
   T* work = scratch.take<T>(height * stride);
   for (int64_t i = 0; i < height; ++i) pad_row(a + i * n, i < m ? n : 0, work + i * stride, stride);
   const Stepped<T> done{work, stride, 1};
 
   for (int64_t first = 0; first < std::min(m, n); first += kBlock<T>) {
     const int64_t next = first + kBlock<T>, end = std::min({next, m, n});
-    for (int64_t i = first; i < m && first > 0; i += kRows) {
-      advance<T>({done.from(i, 0), std::min(kRows, m - i), first, stride}, work + first,
+    for (int64_t i = first; i < m && first > 0; i += kTileRows) {
+      advance<T>({done.from(i, 0), std::min(kTileRows, m - i), first, stride}, work + first,
                  work + i * stride + first, kBlock<T>);
     }
     for (int64_t c = first; c < end; ++c) {
@@ -347,8 +315,8 @@ void lu(const T* a, T* factors, int64_t* pivots, int64_t m, int64_t n) {
       }
       eliminate(work + c * stride + first, stride, m - c, c - first);
     }
-    for (int64_t i = first; i < end; i += kRows) {
-      advance<T>({done.from(i, 0), std::min(kRows, end - i), i, stride, true}, work + next,
+    for (int64_t i = first; i < end; i += kTileRows) {
+      advance<T>({done.from(i, 0), std::min(kTileRows, end - i), i, stride, true}, work + next,
                  work + i * stride + next, n - next);
     }
   }

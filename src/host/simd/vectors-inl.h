@@ -112,6 +112,39 @@ HWY_INLINE T dot(const T* a, const T* b, int64_t count) {
   return sum_of_lanes<T>(total);
 }
 
+/// With three vectors in each, a tile takes three quarters of the registers on x86.
+constexpr int64_t kTileRows = HWY_MAX_BYTES == 64 ? 8 : 4;
+
+/// Copies up to `rows` by `columns` elements of one square of vectors, transposed. A padded target
+/// is written whole.
+template <bool kToPadded, class T>
+void transpose_square(const T* source, int64_t source_stride, T* target, int64_t target_stride,
+                      int64_t rows, int64_t columns) {
+  constexpr int64_t kSide = kLanes<T>;
+  Vector<T> square[kSide];
+#pragma GCC unroll 16
+  for (int64_t r = 0; r < kSide; ++r) {
+    square[r] = r < rows ? load(source + r * source_stride, columns) : splat(T{});
+  }
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (int64_t round = 1; round < kSide; round *= 2) {
+    Vector<T> dealt[kSide];
+    for (int64_t r = 0; r < kSide / 2; ++r) {
+      dealt[r] = hn::ConcatEven(kTag<T>, square[2 * r + 1], square[2 * r]);
+      dealt[r + kSide / 2] = hn::ConcatOdd(kTag<T>, square[2 * r + 1], square[2 * r]);
+    }
+    for (int64_t r = 0; r < kSide; ++r) square[r] = dealt[r];
+  }
+#endif
+#pragma GCC unroll 16
+  for (int64_t c = 0; c < kSide; ++c) {
+    if (kToPadded || c < columns) {
+      store(square[c], target + c * target_stride, kToPadded ? kSide : rows);
+    }
+  }
+}
+
 }  // namespace tenfold::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
