@@ -52,6 +52,10 @@ def positive(rng: Generator, n: int) -> np.ndarray:
     return real(rng.uniform(0.1, 10, size=n))
 
 
+def complex_vector(rng: Generator, n: int) -> np.ndarray:
+    return vector(rng, n) + 1j * vector(rng, n)
+
+
 def fraction(rng: Generator, n: int) -> np.ndarray:
     return real(rng.uniform(0.01, 0.99, size=n))
 
@@ -59,6 +63,10 @@ def fraction(rng: Generator, n: int) -> np.ndarray:
 def square(rng: Generator, n: int) -> np.ndarray:
     # Close to one, so that products neither overflow nor vanish.
     return real(rng.lognormal(0, 0.01, size=(isqrt(n), isqrt(n))))
+
+
+def small_square(rng: Generator, n: int) -> np.ndarray:
+    return square(rng, max(isqrt(n), 4))
 
 
 def side(rng: Generator, n: int) -> np.ndarray:
@@ -152,6 +160,10 @@ def factorisation(
     return Case("linalg", name, inputs, graph, reference, largest)
 
 
+def special(name: str, inputs: Sequence[Maker], largest: int = 1_000_000) -> Case:
+    return Case("special", name, inputs, getattr(pt, name), getattr(scipy.special, name), largest)
+
+
 def both(family: str, name: str, inputs: Sequence[Maker], spell: Callable[..., Any]) -> Case:
     """A case that PyTensor and NumPy spell alike: `spell` takes the module, then the inputs."""
     return Case(family, name, inputs, partial(spell, pt), partial(spell, np))
@@ -236,10 +248,25 @@ CASES = [
     both("elementwise", "sin", [vector], lambda xp, x: xp.sin(x)),
     both("elementwise", "power", [positive, vector], lambda xp, x, y: x**y),
     both("elementwise", "where", [vector, vector], lambda xp, x, y: xp.where(x > 0, x, y)),
-    Case("special", "gammaln", [positive], pt.gammaln, scipy.special.gammaln),
-    Case("special", "digamma", [positive], pt.digamma, scipy.special.digamma),
-    Case("special", "erfc", [vector], pt.erfc, scipy.special.erfc),
-    Case("special", "erfinv", [fraction], pt.erfinv, scipy.special.erfinv),
+    both("elementwise", "x // k + x % k", [indices, stride], lambda xp, x, k: x // k + x % k),
+    both("elementwise", "round", [vector], lambda xp, x: xp.round(x)),
+    both("elementwise", "complex product", [complex_vector] * 2, lambda xp, x, y: x * y),
+    both("elementwise", "complex exp", [complex_vector], lambda xp, x: xp.exp(x)),
+    special("gammaln", [positive], SIZES[-1]),
+    special("digamma", [positive], SIZES[-1]),
+    special("erfc", [vector], SIZES[-1]),
+    special("erfinv", [fraction], SIZES[-1]),
+    special("erfcx", [vector]),
+    Case("special", "gamma function", [positive], pt.gamma, scipy.special.gamma),
+    special("i0", [vector]),
+    special("j0", [positive]),
+    special("owens_t", [vector, vector]),
+    special("gammainc", [positive, positive]),
+    special("betainc", [positive, positive, fraction]),
+    *(special(name, [positive, positive], 10_000) for name in ("jv", "ive", "kve")),
+    special("gammaincinv", [positive, fraction], 10_000),
+    special("betaincinv", [positive, positive, fraction], 10_000),
+    special("hyp2f1", [fraction, fraction, positive, fraction], 10_000),
     both("layout", "add a row", [square, side], lambda xp, x, y: x + y),
     both("layout", "add a column", [square, side], lambda xp, x, y: x + y[:, None]),
     both("layout", "add a transposed input", [square, transposed], lambda xp, x, y: x + y),
@@ -256,6 +283,13 @@ CASES = [
     *(reduction("sum", maker, axis) for maker in (thin, transposed) for axis in (0, 1)),
     reduction("sum", backwards, None),
     Case("reduction", "logsumexp", [vector], pt.logsumexp, scipy.special.logsumexp),
+    Case(
+        "reduction",
+        "softmax of rows",
+        [square],
+        partial(pt.special.softmax, axis=1),
+        partial(scipy.special.softmax, axis=1),
+    ),
     both("prefix", "cumsum", [vector], lambda xp, x: xp.cumsum(x)),
     both("prefix", "cumsum(square, axis=0)", [square], lambda xp, x: xp.cumsum(x, axis=0)),
     both("prefix", "cumsum(square, axis=1)", [square], lambda xp, x: xp.cumsum(x, axis=1)),
@@ -299,6 +333,7 @@ CASES = [
         lambda x: pt.grad((smooth(x) ** 2).sum(), x),
         lambda x: smoothed(2 * smoothed(x)[::-1])[::-1],
     ),
+    Case("scan", "nested", [square], lambda x: scan(smooth, x), lambda x: smoothed(x.T).T),
     both("linalg", "dot", [vector, vector], lambda xp, x, y: xp.dot(x, y)),
     both("linalg", "matrix @ vector", [square, side], lambda xp, x, y: x @ y),
     Case("linalg", "matrix @ matrix", [square, square], pt.matmul, np.matmul, largest=1_000_000),
@@ -317,6 +352,12 @@ CASES = [
         "tridiagonal solve",
         [definite, general],
         lambda la, a, b: la.solve(a, b, assume_a="tridiagonal"),
+    ),
+    factorisation("lu", [general], lambda la, a: la.lu_factor(a)[0]),
+    factorisation("block_diag", [square, square], lambda la, a, b: la.block_diag(a, b)),
+    Case("linalg", "kron", [small_square] * 2, pt.linalg.kron, np.kron),
+    factorisation(
+        "lyapunov", [definite, general], lambda la, a, q: la.solve_continuous_lyapunov(a, q), 10_000
     ),
     factorisation("inverse", [definite], lambda la, a: la.inv(a)),
     both("linalg", "slogdet", [definite], lambda xp, a: xp.linalg.slogdet(a)[1]),
@@ -350,6 +391,13 @@ CASES = [
         "sparse", "csc @ vector", [sparse, table], lambda a, x: ps.dot(a.T, x), lambda a, x: a.T @ x
     ),
     Case("sparse", "csr @ matrix", [sparse, tall], ps.structured_dot, lambda a, x: a @ x),
+    Case(
+        "sparse",
+        "gradient",
+        [sparse, tall],
+        lambda a, x: pt.grad((ps.structured_dot(a, x) ** 2).sum(), x),
+        lambda a, x: 2 * (a.T @ (a @ x)),
+    ),
     Case("solver", "root_scalar", [scalar], root, np.arcsinh, largest=10),
     draw("normal", vector),
     draw("uniform", fraction),
