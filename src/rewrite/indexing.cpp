@@ -26,16 +26,16 @@ Value update_as_concat(const Value& x, Cost cost) {
   const auto extents = static_shape(x.shape());
   if (!extents || !static_size(values.shape())) return {};
   // A frame around the values is worth its many pieces if it saves a long pass.
-  const bool is_framed = cost == Cost::PerPass && uniform_value(base) &&
-                         *static_size(values.shape()) >= kSmallestFramed;
+  const bool may_frame = cost == Cost::PerPass && *static_size(values.shape()) >= kSmallestFramed;
   int axis = -1;
+  bool is_framed = false;
   for (int i = 0; i < x.rank(); ++i) {
     if (!region[i].start.is_constant() || region[i].step != 1) return {};
     if (region[i].count == x.extent(i)) continue;
-    if (axis >= 0 && !is_framed) return {};
+    is_framed = axis >= 0;
     if (axis < 0) axis = i;
   }
-  if (axis < 0) return {};
+  if (axis < 0 || (is_framed && !may_frame)) return {};
   const bool is_joined = base.op() == Op::Concat && base->ints()[0] == axis;
   const Values pieces = is_joined ? base->inputs : Values{base};
   int64_t start = region[axis].start.constant();
@@ -46,7 +46,7 @@ Value update_as_concat(const Value& x, Cost cost) {
       start -= length;
       continue;
     }
-    const bool replaces = start == 0 && count == length;
+    const bool replaces = start == 0 && count == length && !is_framed;
     if (start < 0 || start + count > length || !(replaces || uniform_value(*piece))) return {};
     const Combine combine = x->attributes.combine;
     const Value old = slice(*piece, axis, {start, count});

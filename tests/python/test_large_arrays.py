@@ -174,3 +174,7 @@ def test_the_gradient_of_a_normal_density_in_its_covariance(observations):
     )
     assert ("cumulate" in functions["cpu"].vm.describe()) == (not observations)
     assert np.isnan(functions["cpu"](-np.eye(41))[0][np.tril_indices(41)]).all()
+
+
+def test_large_blocks_on_a_diagonal():
+    agree_on(pt.linalg.block_diag, [noise(70, 600), noise(9, 530), noise(65, 64)])

@@ -97,11 +97,12 @@ bool is_plain_copy(const Kernel& kernel) {
          std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
            const Expr& value = kernel.exprs[sink.value];
            // A load makes each true byte 1.
-           return sink.combine == ir::Combine::Set && value.kind == Expr::Kind::Load &&
-                  value.dtype != DType::Bool &&
+           const bool copies = value.kind == Expr::Kind::Load && value.dtype != DType::Bool &&
+                               access_of(value.address, kernel) == Access::Forward;
+           const bool clears = value.kind == Expr::Kind::Constant && value.immediate == 0;
+           return sink.combine == ir::Combine::Set && (copies || clears) &&
                   run.factor >= kShortestRun / static_cast<int64_t>(size_of(value.dtype)) &&
-                  access_of(sink.address, kernel) == Access::Forward &&
-                  access_of(value.address, kernel) == Access::Forward;
+                  access_of(sink.address, kernel) == Access::Forward;
          });
 }
 

@@ -29,7 +29,7 @@ std::vector<size_t> column_group(const std::vector<const loops::Address*>& addre
 std::vector<size_t> row_group(const std::vector<const loops::Address*>& addresses, size_t member,
                               const loops::Kernel& kernel);
 
-/// Whether the kernel does nothing but copy long runs of elements.
+/// Whether the kernel does nothing but copy or clear long runs of elements.
 bool is_plain_copy(const loops::Kernel& kernel);
 
 /// Whether a gather's table fits in vector registers, where one permutation serves all lanes.

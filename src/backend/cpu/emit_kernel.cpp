@@ -130,9 +130,13 @@ class KernelEmitter {
     values_.positions[kernel_.vector_axis] = begin;
     for (const Sink& sink : kernel_.sinks) {
       const auto size = static_cast<int64_t>(size_of(values_.dtype_of(sink.address)));
-      b_.CreateMemCpy(values_.base_of(sink.address), {},
-                      values_.base_of(kernel_.exprs[sink.value].address), {},
-                      b_.CreateMul(b_.CreateSub(end, begin), f_.number(size)));
+      Value *target = values_.base_of(sink.address),
+            *bytes = b_.CreateMul(b_.CreateSub(end, begin), f_.number(size));
+      if (const Expr& value = kernel_.exprs[sink.value]; value.kind == Expr::Kind::Load) {
+        b_.CreateMemCpy(target, {}, values_.base_of(value.address), {}, bytes);
+      } else {
+        b_.CreateMemSet(target, b_.getInt8(0), bytes, {});
+      }
     }
   }
 
