@@ -17,12 +17,6 @@ constexpr size_t kFirstParameter = 2;
 /// A loop that keeps nothing for each step runs in constant memory, and a long one should stay so.
 constexpr int64_t kMostStepsWithoutRows = int64_t{1} << 20;
 
-Values body_of(const Loop& loop) {
-  Values body = loop.stacked;
-  for (const Loop::Carry& carry : loop.carries) body.push_back(carry.next);
-  return body;
-}
-
 /// The draws of the one call that advances this carry, if nothing else sees the generator.
 Value draws_on(const Loop& loop, const Loop::Carry& carry) {
   if (carry.next.op() != Op::Result || carry.next.input(0).op() != Op::Call) return {};
@@ -88,10 +82,7 @@ void hoist_draw(Loop& loop, size_t position) {
 
   Loop::Carry& generator = loop.carries[position];
   generator = {generator.variable, drawn[0], generator.variable};
-  const Values body = substitute(body_of(loop), {{draws, placed}});
-  std::copy_n(body.begin(), loop.stacked.size(), loop.stacked.begin());
-  for (size_t i = 0; i < loop.carries.size(); ++i)
-    loop.carries[i].next = body[loop.stacked.size() + i];
+  substitute_in_body(loop, {{draws, placed}});
 }
 
 Value with_draws_hoisted(const Node& node) {
@@ -102,13 +93,13 @@ Value with_draws_hoisted(const Node& node) {
       !(has_rows || (count.is_constant() && count.constant() <= kMostStepsWithoutRows))) {
     return {};
   }
-  const size_t sequences = loop.sequences.size();
-  // One draw may be a parameter of another.
-  for (size_t before = SIZE_MAX;
-       std::exchange(before, loop.sequences.size()) != loop.sequences.size();) {
+  // One draw may be a parameter of another, so this goes round until it adds no sequence.
+  size_t before = 0;
+  do {
+    before = loop.sequences.size();
     for (size_t i = 0; i < loop.carries.size(); ++i) hoist_draw(loop, i);
-  }
-  return loop.sequences.size() > sequences ? loop.node() : Value();
+  } while (loop.sequences.size() > before);
+  return loop.node();
 }
 
 /// A generator that no step changes need not pass through the loop.

@@ -75,22 +75,30 @@ Value hoisted(const Node& node) {
   const Extent count(loop.count);
   if (!is_constant(loop.stop, 0) || (count.is_constant() && count.constant() < kFewestSteps))
     return {};
-  Values body = loop.stacked;
-  for (const Loop::Carry& carry : loop.carries) body.push_back(carry.next);
-  const Values chosen = worth_hoisting(loop, body);
+  const Values chosen = worth_hoisting(loop, body_of(loop));
   if (chosen.empty()) return {};
 
   ValueMap rows;
   const Values batches = autodiff::vectorize(chosen, whole_sequences(loop), count);
   for (size_t i = 0; i < chosen.size(); ++i) rows[chosen[i]] = loop.add_sequence(batches[i]);
-  body = substitute(body, rows);
-  std::copy_n(body.begin(), loop.stacked.size(), loop.stacked.begin());
-  for (size_t i = 0; i < loop.carries.size(); ++i)
-    loop.carries[i].next = body[loop.stacked.size() + i];
+  substitute_in_body(loop, rows);
   return loop.node();
 }
 
 }  // namespace
+
+Values body_of(const Loop& loop) {
+  Values body = loop.stacked;
+  for (const Loop::Carry& carry : loop.carries) body.push_back(carry.next);
+  return body;
+}
+
+void substitute_in_body(Loop& loop, const ValueMap& replacements) {
+  const Values body = substitute(body_of(loop), replacements);
+  std::copy_n(body.begin(), loop.stacked.size(), loop.stacked.begin());
+  for (size_t i = 0; i < loop.carries.size(); ++i)
+    loop.carries[i].next = body[loop.stacked.size() + i];
+}
 
 bool is_small_enough_to_hoist(const Shape& shape) {
   constexpr int64_t kLargestValue = 32;

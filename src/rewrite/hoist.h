@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/control.h"
+#include "graph/traverse.h"
 
 namespace tenfold::rewriting {
 
@@ -8,6 +9,10 @@ namespace tenfold::rewriting {
 /// once, in vectors. The gradient of a scan is mostly such work: it recomputes the forward step
 /// from the stored states.
 ir::Values hoist_from_loops(const ir::Values& results);
+
+/// The stacked values, then the next value of each carry.
+ir::Values body_of(const ir::Loop& loop);
+void substitute_in_body(ir::Loop& loop, const ir::ValueMap& replacements);
 
 /// A larger value fills vectors by itself, and keeping one for each step would only cost memory.
 bool is_small_enough_to_hoist(const ir::Shape& shape);
