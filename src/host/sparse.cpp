@@ -41,11 +41,11 @@ struct Elements {
 
   /// Elements that outgrow the cache are fetched for one use, which leaves it to the vector.
   void prefetch(int64_t now) const {
-    constexpr int64_t kAhead = 256, kMostInCache = int64_t{1} << 21;
+    constexpr int64_t kLine = 64 / sizeof(T), kAhead = 256, kMostInCache = int64_t{1} << 21;
     if (a.stored <= kMostInCache) return;
     __builtin_prefetch(a.indices + now + kAhead, 0, 0);
     __builtin_prefetch(a.data + now + kAhead, 0, 0);
-    __builtin_prefetch(a.data + now + kAhead + 64 / sizeof(T), 0, 0);
+    __builtin_prefetch(a.data + now + kAhead + kLine, 0, 0);
   }
 
   Compressed<T> a;

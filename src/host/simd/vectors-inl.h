@@ -51,7 +51,7 @@ HWY_INLINE void store(Vector<T> v, T* target) {
 template <class T>
 HWY_INLINE Vector<T> load(const T* source, int64_t count) {
   if (count >= kLanes<T>) return load(source);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR
   T lanes[kLanes<T>] = {};
   for (int64_t i = 0; i < count; ++i) lanes[i] = source[i];
   return load(lanes);
@@ -64,7 +64,7 @@ HWY_INLINE Vector<T> load(const T* source, int64_t count) {
 template <class T>
 HWY_INLINE void store(Vector<T> v, T* target, int64_t count) {
   if (count >= kLanes<T>) return store(v, target);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_MEM_OPS_MIGHT_FAULT || HWY_TARGET == HWY_SCALAR
   T lanes[kLanes<T>];
   store(v, lanes);
   for (int64_t i = 0; i < count; ++i) target[i] = lanes[i];
