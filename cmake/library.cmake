@@ -10,6 +10,10 @@ if(NOT TENFOLD_SANITIZE)
   set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
 endif()
 
+# Pairing the divisions of Boost's continued fractions makes each step wait longer for the last.
+set_source_files_properties(src/math/rare/bessel.cpp PROPERTIES COMPILE_OPTIONS
+                                                                -fno-tree-slp-vectorize)
+
 add_library(tenfold SHARED ${tenfold_sources})
 add_library(tenfold::tenfold ALIAS tenfold)
 target_compile_features(tenfold PUBLIC cxx_std_20)
