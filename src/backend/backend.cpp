@@ -10,6 +10,7 @@
 #include "graph/print.h"
 #include "host/routines.h"
 #include "math/lower_complex.h"
+#include "rewrite/condense.h"
 #include "rewrite/pipeline.h"
 #include "rewrite/speculate.h"
 #include "support/text.h"
@@ -57,9 +58,11 @@ ir::Graph optimise(const ir::Graph& graph, const Options& options) {
 /// For the back ends that fuse loops, which gain from guessing that checks will pass.
 Executable compile_with_guesses(const ir::Graph& graph, const Options& options,
                                 const std::function<Executable(const ir::Graph&)>& generate) {
-  const auto guessing = rewriting::speculate(graph);
+  auto guessing = rewriting::speculate(graph);
+  if (guessing) guessing = optimise(*guessing, options);
+  if (auto condensed = rewriting::condense_rows(guessing.value_or(graph))) guessing = condensed;
   if (!guessing) return generate(graph);
-  return with_fallback(generate(optimise(*guessing, options)), [=] { return generate(graph); });
+  return with_fallback(generate(*guessing), [=] { return generate(graph); });
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "rewrite/speculate.h"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
@@ -45,11 +46,16 @@ bool saves_pass(const std::vector<const Node*>& order, const NodeMap<bool>& gues
 
 }  // namespace
 
+bool may_run_twice(const Graph& graph) {
+  return std::ranges::all_of(topological_order(graph.results), [](const Node* node) {
+    return node->op != Op::Call || node->payload<Routine>().is_pure();
+  });
+}
+
 std::optional<Graph> speculate(const Graph& graph) {
   const std::vector<const Node*> order = topological_order(graph.results);
   NodeMap<bool> guesses;
   for (const Node* node : order) {
-    if (node->op == Op::Call && !node->payload<Routine>().is_pure()) return std::nullopt;
     if (node->op != Op::Select) continue;
     const Value& condition = node->inputs[0];
     const bool expected = signals_failure(node->inputs[2]);
@@ -58,7 +64,7 @@ std::optional<Graph> speculate(const Graph& graph) {
       guesses.emplace(condition.node(), expected);
     }
   }
-  if (!saves_pass(order, guesses)) return std::nullopt;
+  if (!saves_pass(order, guesses) || !may_run_twice(graph)) return std::nullopt;
 
   // Each condition is computed on the guesses before it, so all are right if each one is.
   Value all_hold = bool_constant(true);

@@ -11,6 +11,9 @@
 
 namespace tenfold::rewriting {
 
+/// Whether the graph has no effects, so that a failed attempt leaves no trace.
+bool may_run_twice(const ir::Graph& graph);
+
 /// A graph that gives the same results or throws, if that is likely to be faster. On any error, the
 /// caller runs the original.
 std::optional<ir::Graph> speculate(const ir::Graph& graph);
