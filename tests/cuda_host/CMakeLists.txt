@@ -1,5 +1,5 @@
 # Stands in for NVIDIA's libraries, so that the CUDA back end's tests run without a GPU. It is built
-# in place, where tests/python/conftest.py finds it.
+# in place, where tests/python/cuda_setup.py finds it.
 
 add_library(tenfold_cuda_host MODULE EXCLUDE_FROM_ALL compiler.cpp driver.cpp linalg.cpp threads.cpp)
 target_compile_definitions(tenfold_cuda_host PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}"

@@ -95,6 +95,18 @@ def test_nan_and_infinity_survive_fusion(dtype):
     agree_on(build, [np.array([0.5, np.nan, np.inf, -np.inf, 3], dtype)], widths=True)
 
 
+@pytest.mark.parametrize("axes", [(0, 1), (1, 0), (0, 2), (1, 2), (-1, -2)])
+def test_a_diagonal_of_a_computed_tensor_comes_last(axes):
+    agree_on(lambda x: pt.exp(x).diagonal(-1, *axes), [noise(4, 3, 5)])
+
+
+@pytest.mark.parametrize(
+    "left, right", [((2, 3), (2, 3)), ((2, 3), ()), ((), (2,)), ((2, 1), (3,))]
+)
+def test_a_batch_of_empty_products(left, right):
+    agree_on(pt.matmul, *[[noise(*left, 4, k), noise(*right, k, 5)] for k in (0, 3)])
+
+
 def test_fused_work_on_views():
     def build(x, i):
         views = [x[::-1], x[:, ::-2, 1:], x.T, x.T[:, :, i], x.transpose(1, 2, 0)[i, ::-1]]

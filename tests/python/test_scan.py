@@ -57,6 +57,18 @@ def test_only_the_last_steps(last):
     agree([steps, start], [fibonacci[last], mapped[last]], *calls)
 
 
+@pytest.mark.parametrize("stops", [False, True])
+def test_more_last_steps_than_were_taken(stops):
+    steps, start = pt.lscalar("steps"), pt.scalar("start")
+
+    def step(count):
+        return ([count + 1, -count], until(count + 1 >= steps)) if stops else [count + 1, -count]
+
+    traces = scan(step, None, [start, None], n_steps=9 if stops else steps)
+    for trace in traces:
+        agree([steps, start], trace[-3:], *[[n, 0.0] for n in (1, 2, 3, 7)])
+
+
 def test_steps_that_are_not_used_take_no_memory():
     steps, start = pt.lscalar("steps"), pt.scalar("start")
     level, double = scan(

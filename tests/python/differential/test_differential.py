@@ -97,14 +97,24 @@ class Case:
                 got = outcome(function, views)
                 if not isinstance(got, Exception):
                     assert [x.dtype for x in got] == [x.dtype for x in self.outputs]
-                if not (fault := difference(got, wanted, tolerance)):
-                    continue
-                # Some of those rewrites change a result, as when `x - x` becomes 0.
-                literal = outcome(relinked(rewritten, ORACLE), copy.deepcopy(arguments))
-                if difference(got, literal, tolerance):
+                fault = difference(got, wanted, tolerance)
+                if fault and self._may_be_rewritten(call, got, wanted):
+                    literal = outcome(relinked(rewritten, ORACLE), copy.deepcopy(arguments))
+                    fault = difference(got, literal, tolerance) and fault
+                if fault:
                     shapes = {x.name: a.shape for x, a in zip(self.inputs, arguments, strict=True)}
                     return target, f"call {call} on {shapes}: {fault}"
         return None
+
+    def _may_be_rewritten(self, call, got, wanted):
+        """PyTensor's rewrites assume that shapes match, and no value is empty, infinite or wraps."""
+        if isinstance(got, Exception) or isinstance(wanted, Exception):
+            return not isinstance(got, Exception)
+        arrays = [self.values[x][call] for x in ancestors(self.outputs) if x in self.values]
+        return [x.size for x in got] == [np.size(x) for x in wanted] and any(
+            x.size == 0 or x.dtype.kind == "u" or not (np.abs(x.astype(complex)) < 127).all()
+            for x in arrays
+        )
 
     def _with(self, outputs, values=None):
         return Case(self.seed, self.values | (values or {}), outputs, self.targets)
