@@ -31,7 +31,7 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   size_t widest_float = 0, widest = 1;
   int64_t instructions = std::ssize(kernel.sinks), inner_instructions = instructions,
           longest_chain = 0;
-  bool goes_by_lane = false;
+  bool goes_by_lane = false, calls_host = false;
   const auto note = [&](const Address& address, bool is_by_lane) {
     widest = std::max(widest, size_of(program.buffers[address.buffer].dtype));
     if (!is_by_lane) return;
@@ -53,8 +53,9 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
                              !is_permutation(expr, kernel, machine) &&
                              column_group(loads, id, kernel).empty());
     }
-    goes_by_lane |= expr.op == Op::Foreign || expr.op == Op::Rem ||
-                    (expr.op == Op::Div && !is_float(expr.dtype));
+    calls_host |= expr.op == Op::Foreign;
+    goes_by_lane |=
+        calls_host || expr.op == Op::Rem || (expr.op == Op::Div && !is_float(expr.dtype));
     ++instructions;
     if (!(expr.axes >> kernel.order.back() & 1)) continue;
     ++inner_instructions;
@@ -86,6 +87,9 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   int64_t pass = lanes * vectors;
   if (extent.is_constant())
     pass = std::min(pass, static_cast<int64_t>(std::bit_floor<uint64_t>(extent.factor)));
+  // Each lane that the last pass repeats would call the host again.
+  while (calls_host && extent.is_constant() && 32 * (-extent.factor & (pass - 1)) > extent.factor)
+    pass /= 2;
   // A load cannot be served from two stores that overlap, and a short loop is read back at once.
   if (points <= 4 * lanes && pass > 4 && extent.factor % pass == pass / 2) pass /= 2;
   return {static_cast<int>(pass), static_cast<int>(std::min(pass, lanes))};

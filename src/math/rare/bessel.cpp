@@ -1,5 +1,6 @@
 #include <array>
 #include <boost/math/special_functions/bessel.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 
 #include "math/rare/policy.h"
@@ -12,6 +13,8 @@ namespace {
 /// unscaled functions do not overflow before the scaled ones do.
 constexpr double kDebyeRadius = 50;
 constexpr int kDebyeTerms = 14;
+/// The rounding of x^2 costs the series x / 4 ULP.
+constexpr double kLongestSeries = 16;
 
 using DebyePolynomials = std::array<std::array<double, kDebyeTerms>, kDebyeTerms>;
 
@@ -51,8 +54,20 @@ double k_scaled(double order, double x) {
   return std::isnan(k) ? kInfinity : k * std::exp(x);
 }
 
+/// The power series, whose terms are all positive. Boost would find K on the way to I.
+double i_by_series(double order, double x) {
+  const double quarter_square = x * x / 4;
+  double sum = 1, term = 1;
+  for (int k = 1; term > 0x1p-56 * sum; ++k) sum += term *= quarter_square / (k * (order + k));
+  // Adding 1 to a large order would round it.
+  const double factorial = order < 1 ? boost::math::tgamma(order + 1, Policy())
+                                     : order * boost::math::tgamma(order, Policy());
+  return std::pow(x / 2, order) / factorial * sum;
+}
+
 double i_scaled(double order, double x) {
   if (std::hypot(order, x) >= kDebyeRadius) return debye(order, x, 1);
+  if (x > 1e-300 && x < kLongestSeries) return i_by_series(order, x) * std::exp(-x);
   return or_nan([&] { return boost::math::cyl_bessel_i(order, x, Policy()); }) * std::exp(-x);
 }
 

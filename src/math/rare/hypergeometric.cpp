@@ -2,6 +2,7 @@
 // differential equation carry it towards 1. Unlike the connection formulas, that has no special
 // cases where c - a - b is whole or nearly so.
 #include <algorithm>
+#include <array>
 #include <boost/multiprecision/cpp_bin_float.hpp>
 #include <cmath>
 #include <limits>
@@ -50,9 +51,21 @@ bool is_pole(double x) { return x <= 0 && x == std::floor(x); }
 Sum series(const Parameters& p, double z) {
   Sum sum{1, 0, 1};
   double term = 1;
-  for (int k = 0; k < kMostTerms; ++k) {
+  const auto ratio = [&](double k) { return (p.a + k) * (p.b + k) / ((p.c + k) * (k + 1)) * z; };
+  int k = 0;
+  // Positive terms need no test but whether they still count, and that only now and then.
+  while (std::min({p.a, p.b, p.c, z}) > 0 && k < kMostTerms) {
+    constexpr int kTogether = 4;
+    std::array<double, kTogether> ratios;
+    for (int i = 0; i < kTogether; ++i) ratios[i] = ratio(k + i);
+    bool counts = true;
+    for (const double next : ratios) counts = sum.add(term *= next, ++k);
+    if (!std::isfinite(sum.value)) return {kNan, kNan, kNan};
+    if (!counts) return sum;
+  }
+  for (; k < kMostTerms; ++k) {
     if (p.a + k == 0 || p.b + k == 0) return sum;
-    term *= (p.a + k) * (p.b + k) / ((p.c + k) * (k + 1)) * z;
+    term *= ratio(k);
     if (!std::isfinite(sum.value + term)) break;
     // The terms swell again as k passes -c.
     if (!sum.add(term, k + 1) && (k > -p.c || term == 0)) return sum;
