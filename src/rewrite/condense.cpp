@@ -8,6 +8,7 @@
 #include "graph/elementwise.h"
 #include "graph/primitives.h"
 #include "graph/traverse.h"
+#include "rewrite/last_bits.h"
 #include "rewrite/speculate.h"
 #include "rewrite/triangular_rows.h"
 
@@ -53,6 +54,7 @@ class Condenser {
  public:
   /// Returns whether any group can be condensed.
   bool prepare(const Values& results) {
+    needs_ = last_bit_needs(results);
     for (const Node* node : topological_order(results)) classify(*node);
     for (const Value& result : results) refuse(result.shape());
     for (auto& [rows, group] : groups_) factorise(rows, group);
@@ -104,6 +106,8 @@ class Condenser {
   std::optional<int> degree_of(const Node& node) const {
     if (is_data(node)) return is_complex(node.type.dtype) ? std::nullopt : std::optional(1);
     const Values& in = node.inputs;
+    // Rows that are cut from an axis of unknown length differ from each other, and are no data.
+    if (node.op != Op::Broadcast && std::ranges::none_of(in, has_rows)) return std::nullopt;
     const auto provided = [](bool holds, int n) { return holds ? std::optional(n) : std::nullopt; };
     switch (node.op) {
       case Op::Neg:
@@ -128,7 +132,9 @@ class Condenser {
 
   /// For a node without rows.
   bool is_total(const Node& node) const {
-    if (node.type.dtype != DType::Float64) return false;
+    // A sum of whole numbers is exact in any order, so a count may be rounded or compared.
+    const bool is_tested = needs_.at(&node) & (kIsRounded | kIsCompared | kHasSignTested);
+    if (node.type.dtype != DType::Float64 || is_tested) return false;
     if (node.op == Op::MatMul) return degree(node.inputs[0]) <= 1 && degree(node.inputs[1]) <= 1;
     return node.op == Op::Reduce && node.attributes.combine == Combine::Add;
   }
@@ -208,6 +214,7 @@ class Condenser {
 
   std::map<int64_t, Group> groups_;
   NodeMap<int> degrees_;
+  NodeMap<uint8_t> needs_;
   /// What each node has become.
   NodeMap<Value> now_;
 };

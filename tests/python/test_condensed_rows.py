@@ -90,3 +90,25 @@ def test_any_other_use_of_the_rows_keeps_them(other):
     beta = pt.vector(shape=(5,))
     residuals = Y - X @ beta
     agree([beta], [(residuals**2).sum(), other(residuals)], [noise(5)], targets=TARGETS)
+
+
+def test_rows_that_are_cut_from_an_input_of_any_length_are_kept():
+    means, mask = pt.vector(), pt.vector(dtype="bool")
+    y, every_other = noise(3 * ROWS), np.arange(6 * ROWS) % 2 == 0
+    calls = [[noise(3 * ROWS + extra)] for extra in (1, 2, 0)]
+    agree([means], ((y - means[: y.size]) ** 2).sum(), *calls, targets=TARGETS)
+    agree(
+        [means, mask],
+        ((y - means[mask]) ** 2).sum(),
+        [noise(6 * ROWS), every_other],
+        targets=TARGETS,
+    )
+
+
+@pytest.mark.parametrize(
+    "test", [lambda n, exact: n.astype("int64"), pt.eq, lambda n, exact: n - exact >= 0]
+)
+def test_a_count_that_is_rounded_or_compared_stays_exact(test):
+    weights, marks = pt.vector(shape=(5,)), (X > 0).astype(float)
+    tested = test((marks @ weights).sum(), marks.sum())
+    assert not is_condensed(agree([weights], tested, [np.ones(5)], targets=TARGETS))
