@@ -9,7 +9,6 @@
 #include "bindings/interpreter.h"
 #include "graph/primitives.h"
 #include "graph/print.h"
-
 #include "support/text.h"
 
 namespace tenfold::python {

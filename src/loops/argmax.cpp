@@ -5,6 +5,7 @@
 
 #include "graph/elementwise.h"
 #include "graph/primitives.h"
+#include "loops/alignment.h"
 
 namespace tenfold::loops {
 namespace {
@@ -21,6 +22,12 @@ Value search(const Value& x, int axis, const Value& maximum) {
   if (is_float(x.dtype())) wins = wins | is_nan(x);
   const Value last = constant(Scalar::identity(Combine::Min, DType::Int64));
   return reduce(select(wins, reshape(iota(along[axis]), along), last), Combine::Min, {axis});
+}
+
+/// Blocks are read from memory. Any other value, such as a table of distances, may never need any.
+bool lies_in_memory(Value x) {
+  while (!is_true_reshape(*x.node()) && offset_in_operand(*x.node())) x = Value(x.input(0));
+  return is_true_reshape(*x.node()) || x.op() == Op::Parameter || x.op() == Op::Result;
 }
 
 /// One pass finds the maximum of each block. Only the first block that has its row's is searched.
@@ -47,7 +54,7 @@ Value search_by_blocks(const Value& flat, int64_t rows, int64_t length) {
 
 Value expand_argmax(const Value& x, int axis) {
   const int64_t size = static_size(x.shape()).value_or(0);
-  if (size == 0 || axis + 1 != x.rank() || x.op() == Op::Transpose ||
+  if (size == 0 || axis + 1 != x.rank() || !lies_in_memory(x) ||
       x.extent(axis).constant() < kShortestBlockedAxis) {
     return search(x, axis, reduce(x, Combine::Max, {axis}));
   }

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "graph/primitives.h"
-
 #include "rewrite/algebra.h"
 
 namespace tenfold::rewriting {

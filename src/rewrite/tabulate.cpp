@@ -30,6 +30,8 @@ struct Lookup {
   Value table, positions;
   /// Something on the way to it costs more than the look-up.
   bool pays = false;
+  /// Otherwise an entry may be one for which a loop takes far longer than for any row.
+  bool uses_every_entry = false;
 };
 
 /// Equal by their bits, so that a NaN has an entry and the two zeros differ.
@@ -47,7 +49,9 @@ std::optional<Lookup> distinct_values(const Array& data, int64_t most) {
   const Array table(data.dtype(), {std::ssize(numbers)});
   for (const auto& [bits, number] : numbers)
     std::memcpy(static_cast<Bits*>(table.raw()) + number, &bits, sizeof bits);
-  return Lookup{constant(table), cast(constant(positions), DType::Int64)};
+  return Lookup{.table = constant(table),
+                .positions = cast(constant(positions), DType::Int64),
+                .uses_every_entry = true};
 }
 
 std::optional<Lookup> as_lookup(const Value& x, int64_t longest_table) {
@@ -115,6 +119,7 @@ std::optional<Lookup> on_tables(const Value& x, const std::unordered_map<Value, 
     operands.push_back(operand.table);
   }
   if (!result || x.shape() != result->positions.shape()) return std::nullopt;
+  if (x.op() == Op::Iterate && !result->uses_every_entry) return std::nullopt;
   result->pays |= result->table.extent(0).constant() <= longest_table_for(x.op());
   result->table = make(x.op(), {x.dtype(), result->table.shape()}, operands, x->attributes);
   return result;

@@ -9,6 +9,7 @@ std::vector<int64_t> inverse_of(std::span<const int64_t> order) {
   for (size_t i = 0; i < order.size(); ++i) inverse[order[i]] = static_cast<int64_t>(i);
   return inverse;
 }
+
 namespace {
 
 template <size_t Size>

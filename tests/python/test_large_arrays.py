@@ -1,5 +1,7 @@
 """The forms that code takes only for large arrays: strips, tiles, blocks and reused memory."""
 
+from math import lgamma
+
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -42,6 +44,14 @@ def test_argmax_of_a_long_axis_finds_the_first(shape, dtype):
         x[..., position] = x[..., -1] = np.nan if dtype == "float64" else 100
         calls.append([x])
     agree_on(lambda x: [x.argmax(-1), x.argmin(-1), x.argmax()], *calls)
+
+
+def test_a_search_of_all_pairs_stores_no_pairs():
+    def nearest(a, b):
+        return abs(a[:, None] - b).argmin(1)
+
+    description = agree_on(nearest, [noise(900), noise(1000)])["cpu"].vm.describe()
+    assert "[900000]" not in description
 
 
 @pytest.mark.parametrize("mode", ["constant", "reflect", "symmetric", "wrap", "edge"])
@@ -178,3 +188,17 @@ def test_the_gradient_of_a_normal_density_in_its_covariance(observations):
 
 def test_large_blocks_on_a_diagonal():
     agree_on(pt.linalg.block_diag, [noise(70, 600), noise(9, 530), noise(65, 64)])
+
+
+def test_a_loop_does_not_run_on_entries_that_no_index_picks():
+    x, table, index = pytensor.scalar.float64(), pt.vector(shape=(7,)), pt.lvector()
+    halving = pytensor.scalar.ScalarLoop([x], [x / 2], until=x / 2 < 1)
+    halved, _ = pt.elemwise.Elemwise(halving)(10**6, table[index])
+    arguments = [np.array([10, *[np.inf] * 6]), np.zeros(200, "int64")]
+    functions = agree(
+        [table, index],
+        pt.gammaln(halved),
+        arguments,
+        oracle=lambda *_: [np.full(200, lgamma(0.625))],
+    )
+    assert "i0 < 7" not in functions["cpu"].vm.describe()

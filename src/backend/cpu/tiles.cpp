@@ -24,7 +24,7 @@ struct Reach {
 struct Touch {
   BufferId buffer;
   bool writes;
-  /// Empty if the offsets depend on data.
+  /// Empty for a scatter, and if the offsets depend on data.
   std::optional<Reach> reach;
 };
 using Touches = std::vector<Touch>;
@@ -55,8 +55,11 @@ Touches touches_of(const Kernel& kernel) {
     if (expr.kind != Expr::Kind::Load) continue;
     touches.push_back({expr.address.buffer, false, reach_of(expr.address.offset, kernel)});
   }
-  for (const Sink& sink : kernel.sinks)
-    touches.push_back({sink.address.buffer, true, reach_of(sink.address.offset, kernel)});
+  for (const Sink& sink : kernel.sinks) {
+    // What goes to private copies reaches its buffer only after the last tile.
+    const auto reach = sink.is_indexed ? std::nullopt : reach_of(sink.address.offset, kernel);
+    touches.push_back({sink.address.buffer, true, reach});
+  }
   return touches;
 }
 
