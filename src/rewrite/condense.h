@@ -2,7 +2,8 @@
 //
 // A normal regression's density and gradient use its data only through sums of products of two
 // columns. If the columns, and one of ones, are `Q R`, then the few rows of R have the same such
-// sums. So a call costs the square of the number of columns, however many rows there were.
+// sums. So a call costs the square of the number of columns, however many rows there were. Where
+// coefficients are picked by fixed indices, as in a hierarchical model, each group has its own R.
 //
 // R is exact for data that differs from the given data by rounding. That matters only where a
 // difference cancels, or a value is not finite, so the condensed graph checks for both.

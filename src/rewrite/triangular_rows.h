@@ -1,4 +1,4 @@
-// The R of `Q R`, for a tall matrix whose columns lie in several arrays.
+// The R of `Q R`, for each group of rows of a tall matrix whose columns lie in several arrays.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,16 @@ struct Columns {
   int axis;
 };
 
-/// The arrays as float64, each with its part of R in place of its rows. Nothing if an element is
-/// not finite, or is so large or small that squares would lose it. All have the same number of
-/// rows. It goes through them once, block by block, and so takes little memory.
-std::optional<std::vector<Array>> triangular_rows(const std::vector<Columns>& arrays);
+/// Arrays with one number of rows. A group is the rows that agree in every key.
+struct Table {
+  std::vector<Columns> arrays;
+  /// int64 vectors, with no negative element.
+  std::vector<Array> keys;
+};
+
+/// The table in float64, with the rows of R for each group that has more rows than columns.
+/// Nothing if that leaves more than `most_rows`, or if an element is not finite, or is so large or
+/// small that squares would lose it. It reads the arrays block by block, and copies none whole.
+std::optional<Table> triangular_rows(const Table& table, int64_t most_rows);
 
 }  // namespace tenfold::rewriting

@@ -112,3 +112,30 @@ def test_a_count_that_is_rounded_or_compared_stays_exact(test):
     weights, marks = pt.vector(shape=(5,)), (X > 0).astype(float)
     tested = test((marks @ weights).sum(), marks.sum())
     assert not is_condensed(agree([weights], tested, [np.ones(5)], targets=TARGETS))
+
+
+def hierarchy(group, other):
+    intercepts, slopes = (
+        pt.vector(shape=(int(group.max()) + 2,)),
+        pt.matrix(shape=(int(other.max()) + 1, 2)),
+    )
+    scale = pt.exp(intercepts)[group]
+    z = (Y - intercepts[group] - (slopes[other] * X[:, :2]).sum(1)) / scale
+    density = pt.switch((scale > 0).all(), -0.5 * z**2 - pt.log(scale), -np.inf).sum()
+    inputs = [intercepts, slopes]
+    return inputs, [density, *pt.grad(density, inputs)]
+
+
+@pytest.mark.parametrize(
+    ("groups", "others", "condenses"),
+    [(2, 2, True), (40, 3, True), (400, 1, True), (50, 50, False)],
+)
+def test_each_group_has_rows_of_its_own(groups, others, condenses):
+    rng = np.random.default_rng(0)
+    # Some groups have many rows, some have fewer than columns, and some have none.
+    group = (groups * rng.random(ROWS) ** (1 + groups / 10)).astype(int)
+    inputs, outputs = hierarchy(group, rng.integers(others, size=ROWS))
+    calls = [[noise(*x.type.shape, seed=seed) for x in inputs] for seed in (0, 1)]
+    calls[1][0][0] = -np.inf
+    assert is_condensed(agree(inputs, outputs, calls[0])) == condenses
+    agree(inputs, outputs[0], *calls, targets=TARGETS)
