@@ -19,6 +19,7 @@ from pytensor.scan.rewriting.trace import scan_reduce_trace_no_prealloc
 from pytensor.tensor.basic import AllocDiag, Choose, ExtractDiag
 from pytensor.tensor.math import minimum, mul
 from pytensor.tensor.optimize import rewrite_optimize_inner_graph
+from pytensor.tensor.rewriting.blas import specialize_matmul_to_batched_dot as _join_batches
 from pytensor.tensor.rewriting.math import (
     local_batched_matmul_to_core_matmul_with_reshape as _stack_batches,
 )
@@ -39,9 +40,8 @@ EXCLUDED = (
     "cxx_only",
     # See `_shorten_traces`.
     "scan_reduce_trace_prealloc",
-    # This cannot reshape an empty batch, and the compiler takes any number of batch axes.
-    "specialize_matmul_to_batched_dot",
     # See `_stack_products`.
+    "specialize_matmul_to_batched_dot",
     "local_batched_matmul_to_core_matmul_with_reshape",
     # This hides an index that is out of range. The compiler does the same with a check.
     "local_adv_idx_to_slice",
@@ -115,8 +115,8 @@ def _lift_diagonals(fgraph: FunctionGraph) -> None:
 
 @node_rewriter(_stack_batches.tracks())
 def _stack_products(fgraph: FunctionGraph, node: Apply) -> list[Variable] | None:
-    """PyTensor's rewrite merges axes with a length of -1, which an empty matrix leaves open."""
-    results = _stack_batches.transform(fgraph, node)
+    """PyTensor's rewrites merge axes with a length of -1, which an empty matrix leaves open."""
+    results = _stack_batches.transform(fgraph, node) or _join_batches.transform(fgraph, node)
     if not results:
         return None
     explicit = {}

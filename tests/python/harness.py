@@ -30,13 +30,11 @@ TARGETS = {
     "cpu": ("cpu", {}),
     "evaluator": ("evaluator", {}),
     "mlx-eager": ("mlx", {"use_compile": False}),
+    "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": str}),
     "cuda": ("cuda", {}),
 }
-# MLX starts g++ for each fused kernel, so these run in mlx_backend/ and in its slow sweep.
-MLX_TARGETS = {
-    "mlx": ("mlx", {}),
-    "mlx-as-gpu": ("mlx", {"use_compile": False, "device": "cpu-as-gpu", "warn": str}),
-}
+# MLX starts g++ for each fused kernel, so this runs in mlx_backend/ and in its slow sweep.
+MLX_TARGETS = {"mlx": ("mlx", {})}
 TARGETS |= {name: MLX_TARGETS[name] for name in os.environ.get("TENFOLD_TEST_TARGETS", "").split()}
 NARROW_TARGETS = {
     "cpu-128": ("cpu", {"vector_bits": 128, "threads": 3}),

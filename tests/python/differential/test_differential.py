@@ -107,7 +107,7 @@ class Case:
         return None
 
     def _may_be_rewritten(self, call, got, wanted):
-        """PyTensor's rewrites assume that shapes match, and no value is empty, infinite or wraps."""
+        """PyTensor's rewrites assume matching shapes, and no empty, infinite or wrapped value."""
         if isinstance(got, Exception) or isinstance(wanted, Exception):
             return not isinstance(got, Exception)
         arrays = [self.values[x][call] for x in ancestors(self.outputs) if x in self.values]

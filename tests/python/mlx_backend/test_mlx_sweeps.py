@@ -32,5 +32,5 @@ def test_oldest_release():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("release", [OLDEST, "0.32.5"])
-def test_every_test_compiled_and_as_on_a_gpu(release):
-    run_tests(HERE.parent, TENFOLD_TEST_TARGETS="mlx mlx-as-gpu", **under(release))
+def test_every_test_compiled(release):
+    run_tests(HERE.parent, TENFOLD_TEST_TARGETS="mlx", **under(release))
