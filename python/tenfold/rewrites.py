@@ -140,9 +140,8 @@ def _shorten_traces(fgraph: FunctionGraph, node: Apply) -> dict[Any, Any] | None
         return None
     op, removed = node.op, replacements.pop("remove")
     used = list(replacements.values())
-    (short,) = {x.owner for x in ancestors(used, node.inputs) if x.owner_op is op} - {
-        x.owner for x in node.inputs
-    }
+    # Each of these is an output of the new node, or an index into one.
+    short = (used[0] if used[0].owner_op is op else used[0].owner.inputs[0]).owner
     if op.info.as_while:
         # A state's short buffer does not tell how many of its rows are steps.
         states = op.outer_mitsot_outs(short.outputs) + op.outer_sitsot_outs(short.outputs)
@@ -154,8 +153,9 @@ def _shorten_traces(fgraph: FunctionGraph, node: Apply) -> dict[Any, Any] | None
     for i in range(first, first + op.info.n_nit_sot):
         if inputs[i] is not node.inputs[i]:
             inputs[i] = minimum(inputs[i], node.inputs[i])
-    capped = dict(zip(short.outputs, op(*inputs, return_list=True), strict=True))
-    used = graph_replace(used, capped, strict=False)
+    if inputs != short.inputs:
+        capped = dict(zip(short.outputs, op(*inputs, return_list=True), strict=True))
+        used = graph_replace(used, capped, strict=False)
     return dict(zip(replacements, used, strict=True)) | {"remove": removed}
 
 

@@ -4,6 +4,7 @@ import pytensor.tensor as pt
 import pytest
 from harness import agree, all_raise, compile_everywhere, noise
 from pytensor.compile.builders import OpFromGraph
+from pytensor.graph.replace import graph_replace
 from pytensor.scan.utils import until
 from pytensor.tensor.blockwise import Blockwise
 
@@ -67,6 +68,13 @@ def test_more_last_steps_than_were_taken(stops):
     traces = scan(step, None, [start, None], n_steps=9 if stops else steps)
     for trace in traces:
         agree([steps, start], trace[-3:], *[[n, 0.0] for n in (1, 2, 3, 7)])
+
+
+def test_one_scan_op_applied_to_its_own_result():
+    start = pt.scalar("start")
+    once = scan(lambda level: level * 2 + 1, None, start, n_steps=4)[-1]
+    with pytensor.config.change_flags(on_opt_error="raise"):
+        agree([start], graph_replace(once, {start: once + start}), [1.0])
 
 
 def test_steps_that_are_not_used_take_no_memory():
