@@ -5,8 +5,8 @@
 // sums. So a call costs the square of the number of columns, however many rows there were. Where
 // coefficients are picked by fixed indices, as in a hierarchical model, each group has its own R.
 //
-// R is exact for data that differs from the given data by rounding. That matters only where a
-// difference cancels, or a value is not finite, so the condensed graph checks for both.
+// R is exact for data that differs from the given data by rounding. The condensed graph
+// carries a bound on the error that follows from this, and checks each total against its bound.
 #pragma once
 
 #include <optional>

@@ -129,22 +129,28 @@ class Block {
   int64_t height_ = 0;
 };
 
-/// The arrays of `like`, holding the columns of a row-major matrix.
-std::vector<Columns> as_arrays(const std::vector<double>& matrix, int64_t rows, const Table& like) {
-  const int64_t width = std::ssize(matrix) / rows;
-  std::vector<Columns> arrays;
-  int64_t j = 0;
-  for (const Columns& array : like.arrays) {
-    std::vector<int64_t> shape = array.data.shape();
-    shape[array.axis] = rows;
-    arrays.push_back({Array(DType::Float64, shape), array.axis});
-    double* target = arrays.back().data.data<double>();
-    for_each_column(shape, array.axis, [&](int64_t first, int64_t step) {
-      for (int64_t i = 0; i < rows; ++i) target[first + i * step] = matrix[i * width + j];
-      ++j;
-    });
+/// Reflections change each element of a column by about epsilon times their root mean square.
+void estimate_doubts(const double* triangle, int64_t width, double* doubts) {
+  for (int64_t j = 0; j < width; ++j) {
+    double square = 0;
+    for (int64_t i = 0; i <= j; ++i) square += triangle[i * width + j] * triangle[i * width + j];
+    const double size = std::sqrt(square / static_cast<double>(width));
+    for (int64_t i = 0; i < width; ++i) doubts[i * width + j] = size;
   }
-  return arrays;
+}
+
+/// An array like the one given, with the columns of a row-major matrix from `j` on.
+Array array_like(const Columns& like, const std::vector<double>& matrix, int64_t width, int64_t j) {
+  const int64_t rows = std::ssize(matrix) / width;
+  std::vector<int64_t> shape = like.data.shape();
+  shape[like.axis] = rows;
+  Array array(DType::Float64, shape);
+  for_each_column(shape, like.axis, [&](int64_t first, int64_t step) {
+    for (int64_t i = 0; i < rows; ++i)
+      array.data<double>()[first + i * step] = matrix[i * width + j];
+    ++j;
+  });
+  return array;
 }
 
 }  // namespace
@@ -164,7 +170,7 @@ std::optional<Table> triangular_rows(const Table& table, int64_t most_rows) {
   }
   if (std::ssize(origins) > most_rows) return std::nullopt;
 
-  std::vector<double> matrix(origins.size() * width);
+  std::vector<double> matrix(origins.size() * width), doubts(matrix.size());
   double* next = matrix.data();
   Block block(width);
   for (size_t i = 1; i < starts.size(); ++i) {
@@ -173,12 +179,18 @@ std::optional<Table> triangular_rows(const Table& table, int64_t most_rows) {
       block.load(table, *grouping, top, std::min(kBlockRows, starts[i] - top));
       size > width ? block.fold_into(next) : block.copy_to(next, size);
     }
+    if (size > width) estimate_doubts(next, width, &doubts[next - matrix.data()]);
     next += std::min(size, width) * width;
   }
   const auto is_finite = [](double x) { return std::isfinite(x); };
   if (block.has_seen_extremes() || !std::ranges::all_of(matrix, is_finite)) return std::nullopt;
 
-  Table result{as_arrays(matrix, std::ssize(origins), table)};
+  Table result;
+  for (int64_t j = 0; const Columns& array : table.arrays) {
+    result.arrays.push_back(
+        {array_like(array, matrix, width, j), array.axis, array_like(array, doubts, width, j)});
+    j += array.data.size() / rows;
+  }
   for (const Array& key : table.keys) {
     const Array& kept = result.keys.emplace_back(DType::Int64, std::vector{std::ssize(origins)});
     std::ranges::transform(origins, kept.data<int64_t>(),

@@ -12,6 +12,8 @@ namespace tenfold::rewriting {
 struct Columns {
   Array data;
   int axis;
+  /// For rows of R: what rounding may have changed each element by, in units of float64's epsilon.
+  Array doubt;
 };
 
 /// Arrays with one number of rows. A group is the rows that agree in every key.

@@ -139,3 +139,12 @@ def test_each_group_has_rows_of_its_own(groups, others, condenses):
     calls[1][0][0] = -np.inf
     assert is_condensed(agree(inputs, outputs, calls[0])) == condenses
     agree(inputs, outputs[0], *calls, targets=TARGETS)
+
+
+@pytest.mark.parametrize("ratio", [1e4, 1e8, 1e12])
+def test_small_rows_keep_their_digits_beside_huge_ones(ratio):
+    group = np.arange(ROWS) % 4
+    dummies, y = np.eye(4)[group][:, :3], np.where(group == 1, ratio, 1) * Y
+    beta = pt.vector(shape=(3,))
+    gradient = pt.grad(((y - dummies @ beta) ** 2).sum(), beta)
+    assert is_condensed(agree([beta], gradient, [np.ones(3)], rtol=1e-11, atol=0, targets=TARGETS))
