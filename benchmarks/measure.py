@@ -25,6 +25,7 @@ from benchmarks.timing import best_call_time, relative_error, watch_memory
 _SEED = 7  # NumPy and PyTensor draw the same numbers from one seed
 # Where its inputs happen to lie changes a simple loop's time by a tenth.
 _PLACEMENTS = 3
+_SLOW_CALL = 0.015
 
 
 def measure_model(blank: Measurement, job: Job) -> Iterator[Measurement]:
@@ -105,8 +106,11 @@ def measure_operation(blank: Measurement, job: Job) -> Iterator[Measurement]:
             call_on = partial(backend.finished_call, function)
         else:
             call_on = partial(_numpy_call, case)
-        copies = [arrays, *([_moved(x) for x in arrays] for _ in range(_PLACEMENTS - 1))]
-        result.call = min(best_call_time(call_on(*x), job.seconds / _PLACEMENTS) for x in copies)
+        result.call = best_call_time(call_on(*arrays), job.seconds / _PLACEMENTS)
+        copies = _PLACEMENTS - 1 if result.call < _SLOW_CALL else 0
+        for moved in [[_moved(x) for x in arrays] for _ in range(copies)]:
+            again = best_call_time(call_on(*moved), job.seconds / _PLACEMENTS)
+            result.call = min(result.call, again)
         yield result
 
 

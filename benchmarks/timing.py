@@ -15,6 +15,7 @@ import numpy as np
 TOLERANCE = 1e-9
 _BATCH_SECONDS = 0.002
 _LEAST_BATCHES = 5
+_LONG_CALL = 0.1  # seconds; beside this, noise is small
 
 
 def _seconds_per_call(call: Callable[[], Any], calls: int) -> float:
@@ -31,7 +32,8 @@ def best_call_time(call: Callable[[], Any], seconds: float) -> float:
         calls *= 2
     end = time.perf_counter() + seconds
     batches = 1
-    while batches < _LEAST_BATCHES or time.perf_counter() < end:
+    least = _LEAST_BATCHES if best < _LONG_CALL else 2
+    while batches < least or time.perf_counter() < end:
         best = min(best, _seconds_per_call(call, calls))
         batches += 1
     return best
