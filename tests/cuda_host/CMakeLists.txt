@@ -8,7 +8,10 @@ target_compile_definitions(tenfold_cuda_host PRIVATE HOST_COMPILER="${CMAKE_CXX_
 target_compile_options(tenfold_cuda_host PRIVATE -U_FORTIFY_SOURCE)
 target_include_directories(tenfold_cuda_host PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tenfold_cuda_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(tenfold_cuda_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+# Only a program with the same sanitizer can load an instrumented one, so that stays in its build.
+if(NOT TENFOLD_SANITIZE)
+  set_target_properties(tenfold_cuda_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endif()
 add_dependencies(tenfold_tests tenfold_cuda_host)
 
 set(settings TENFOLD_CUDA_STAND_IN=$<TARGET_FILE:tenfold_cuda_host> TENFOLD_FUZZ_BACKEND=cuda
