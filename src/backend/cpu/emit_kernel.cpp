@@ -302,9 +302,12 @@ class KernelEmitter {
     }
     const auto by_lane = [&] {
       llvm::AllocaInst* spill = nullptr;
+      Value* loaded =
+          totals_[number] || unseen_ ? nullptr : values_.first_lane_in_memory(sink.value);
       for (int lane = 0; lane < width_; ++lane) {
         put(values_.pointer_in_lane(base, address, lane),
-            values_.lane_of(value, dtype, lane, spill));
+            loaded ? f_.load(values_.moved(loaded, address, lane), dtype)
+                   : values_.lane_of(value, dtype, lane, spill));
       }
     };
     const KernelValues::Runs* runs = overwrites ? nullptr : values_.runs_of(address);

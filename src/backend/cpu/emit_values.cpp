@@ -98,9 +98,8 @@ void KernelValues::locate_indices(ExprId id) {
                         : expr.op == ir::Op::Cast ? expr.operands[0]
                                                   : id;
   const Expr& source = kernel_.exprs[loaded];
-  if (source.kind != Expr::Kind::Load || access(source.address) != Access::Forward) return;
   Emitted& index = emitted_[id];
-  index.lanes = base_of(source.address);
+  index.lanes = first_lane_in_memory(loaded);
   index.lane_dtype = source.dtype;
   if (unclamped == kNone) return;
   llvm::AllocaInst* chosen = ops_.local(b_.getPtrTy());
@@ -148,6 +147,12 @@ Value* KernelValues::pointer_in_run(Value* base, const Address& address, int run
     }
   }
   return base;
+}
+
+Value* KernelValues::first_lane_in_memory(ExprId id) {
+  const Expr& expr = kernel_.exprs[id];
+  const bool is_run = expr.kind == Expr::Kind::Load && access(expr.address) == Access::Forward;
+  return is_run ? base_of(expr.address) : nullptr;
 }
 
 // Lanes come out of memory faster than out of a wide register.

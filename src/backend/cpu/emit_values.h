@@ -23,6 +23,8 @@ class KernelValues {
   /// In every lane.
   llvm::Value* vector_of(loops::ExprId id);
   llvm::Value* lane_numbers(DType dtype);
+  /// Null unless the expression loads neighbouring elements.
+  llvm::Value* first_lane_in_memory(loops::ExprId id);
   /// Lanes must be asked for in order. `spill` is the caller's, and starts out null.
   llvm::Value* lane_of(llvm::Value* vector, DType dtype, int lane, llvm::AllocaInst*& spill);
 

@@ -14,6 +14,7 @@ using ir::Op;
 /// LLVM's time follows the number of instructions.
 constexpr int64_t kMaxInstructions = 1500;
 constexpr int64_t kByLaneInstructions = 30;
+constexpr int64_t kShortPass = 12;
 
 /// A mask of lanes fits in one integer.
 constexpr int64_t kMaxLanes = 64;
@@ -74,6 +75,9 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   if (goes_by_lane || !kernel.runs.empty()) {
     vectors = std::clamp<int64_t>(8 / lanes, 1, vectors);
   }
+  // So do short passes that only store, and memory serves them best in order.
+  const auto stores = [](const Sink& sink) { return sink.combine == ir::Combine::Set; };
+  if (inner_instructions <= kShortPass && std::ranges::all_of(kernel.sinks, stores)) vectors = 1;
   if (!extent.is_constant()) vectors = std::min<int64_t>(vectors, 2);
   // Code that runs little is not worth its size, and the last pass may repeat most of its lanes.
   const int64_t points = kernel.points().value_or(INT64_MAX);
