@@ -53,16 +53,8 @@ HWY_NOINLINE void advance_tile(const Step<T>& step, const T* known, T* x) {
     a[r] = &step.a(std::min(r, step.rows - 1), 0);
     for (int v = 0; v < V; ++v) tile[r][v] = load(x + r * stride + v * kLanes<T>);
   }
-  int64_t at = 0;
-  for (int64_t k = step.depth; k > 0; --k, at += column_step, known += stride) {
-    Vector<T> row[V];
-    for (int v = 0; v < V; ++v) row[v] = load(known + v * kLanes<T>);
-#pragma GCC unroll 8
-    for (int64_t r = 0; r < kTileRows; ++r) {
-      const Vector<T> weight = splat(a[r][at]);
-      for (int v = 0; v < V; ++v) tile[r][v] = hn::NegMulAdd(weight, row[v], tile[r][v]);
-    }
-  }
+  add_product<true, V>(tile, a, column_step, known, stride, step.depth);
+  const int64_t at = step.depth * column_step;
   const int64_t solved_rows = step.solves ? step.rows : 0;
 #pragma GCC unroll 8
   for (int64_t r = 0; r < kTileRows; ++r) {

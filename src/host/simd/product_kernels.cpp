@@ -28,7 +28,6 @@ struct Band {
 
 template <int V, class T>
 HWY_NOINLINE void multiply_tile(const Band<T>& band, const T* block, T* product, int64_t columns) {
-  const int64_t block_stride = band.block_stride, column_step = band.a.column_step;
   const T* a[kTileRows];
   Vector<T> tile[kTileRows][V];
 #pragma GCC unroll 8
@@ -36,16 +35,7 @@ HWY_NOINLINE void multiply_tile(const Band<T>& band, const T* block, T* product,
     a[r] = &band.a(std::min(r, band.rows - 1), 0);
     for (int v = 0; v < V; ++v) tile[r][v] = splat(T{});
   }
-  int64_t at = 0;
-  for (int64_t k = band.depth; k > 0; --k, at += column_step, block += block_stride) {
-    Vector<T> row[V];
-    for (int v = 0; v < V; ++v) row[v] = load(block + v * kLanes<T>);
-#pragma GCC unroll 8
-    for (int64_t r = 0; r < kTileRows; ++r) {
-      const Vector<T> weight = splat(a[r][at]);
-      for (int v = 0; v < V; ++v) tile[r][v] = hn::MulAdd(weight, row[v], tile[r][v]);
-    }
-  }
+  add_product<false, V>(tile, a, band.a.column_step, block, band.block_stride, band.depth);
   const auto [rows, stride, adds] = std::tuple(band.rows, band.product_stride, band.adds);
 #pragma GCC unroll 8
   for (int64_t r = 0; r < kTileRows; ++r) {

@@ -115,6 +115,24 @@ HWY_INLINE T dot(const T* a, const T* b, int64_t count) {
 /// With three vectors in each, a tile takes three quarters of the registers on x86.
 constexpr int64_t kTileRows = HWY_MAX_BYTES == 64 ? 8 : 4;
 
+/// Adds to a tile, or takes from it, the product of some rows of a and `depth` rows of b.
+template <bool kSubtracts, int V, class T>
+HWY_INLINE void add_product(Vector<T> (&tile)[kTileRows][V], const T* const (&a)[kTileRows],
+                            int64_t a_step, const T* b, int64_t b_step, int64_t depth) {
+  for (int64_t at = 0; depth > 0; --depth, at += a_step, b += b_step) {
+    Vector<T> row[V];
+    for (int v = 0; v < V; ++v) row[v] = load(b + v * kLanes<T>);
+#pragma GCC unroll 8
+    for (int64_t r = 0; r < kTileRows; ++r) {
+      const Vector<T> weight = splat(a[r][at]);
+      for (int v = 0; v < V; ++v) {
+        tile[r][v] = kSubtracts ? hn::NegMulAdd(weight, row[v], tile[r][v])
+                                : hn::MulAdd(weight, row[v], tile[r][v]);
+      }
+    }
+  }
+}
+
 /// Copies up to `rows` by `columns` elements of one square of vectors, transposed. A padded target
 /// is written whole.
 template <bool kToPadded, class T>
