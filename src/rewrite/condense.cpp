@@ -98,6 +98,8 @@ class Condenser {
 
  private:
   void factorise(int64_t count, const Rows& rows) {
+    // Plain totals are often counts, which are exact as they stand, and would not be after R.
+    if (!rows.has_products) return;
     int64_t columns = 0;
     for (const Value& x : rows.columns) columns += *static_size(x.shape()) / count;
     if (count * (columns + std::ssize(rows.keys)) < kFewestElements ||

@@ -50,6 +50,9 @@ class Finder {
     const int own = has_rows ? degree_of(x) : kOther;
     // The rows that it follows or sums over. It uses any others in some other way.
     const int64_t rows = own < kOther ? rows_of(x) : summed_rows(x);
+    const bool multiplies = x.op() == Op::Mul || x.op() == Op::MatMul;
+    if (rows > 0 && multiplies && degree(x.input(0)) == 1 && degree(x.input(1)) == 1)
+      found_.rows[rows].has_products = true;
     if (own >= kOther) refuse(x);
     if (own >= kOther && rows > 0) found_.totals[x.node()] = rows;
     if (has_rows && own > 0) found_.degrees[x.node()] = own;

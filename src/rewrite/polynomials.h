@@ -21,6 +21,8 @@ bool is_data(const ir::Node& node);
 struct Rows {
   /// float64 data, and the fixed indices of gathers and scatters.
   ir::Values columns, keys;
+  /// Whether data is multiplied by data anywhere.
+  bool has_products = false;
 };
 
 struct Polynomials {

@@ -148,3 +148,9 @@ def test_small_rows_keep_their_digits_beside_huge_ones(ratio):
     beta = pt.vector(shape=(3,))
     gradient = pt.grad(((y - dummies @ beta) ** 2).sum(), beta)
     assert is_condensed(agree([beta], gradient, [np.ones(3)], rtol=1e-11, atol=0, targets=TARGETS))
+
+
+def test_totals_of_whole_numbers_stay_whole():
+    weights, group = pt.vector(shape=(7,)), np.arange(5 * ROWS) ** 2 % 7
+    picked = weights[group] + group % 3
+    agree([weights], [picked.sum(), weights[group].inc(picked)], [np.arange(7.0)], rtol=0, atol=0)
