@@ -46,6 +46,17 @@ Traced integer(int64_t value) {
   return Traced::sound(constant_data(*int64_constant(value).node()));
 }
 
+/// The value of a scalar that is made from constants alone.
+std::optional<Scalar> constant_scalar(const Value& x) {
+  const auto is_plain = [](const Node* node) {
+    return node->op != Op::Parameter && node->op != Op::LoopVariable && node->op != Op::Check;
+  };
+  if (x.rank() > 0 || is_complex(x.dtype()) ||
+      !std::ranges::all_of(topological_order({&x, 1}), is_plain))
+    return {};
+  return Scalar::load(x.dtype(), eval::evaluate({{}, {x}})[0].raw());
+}
+
 /// Where the operands that are positions begin.
 size_t first_position(const Node& node) {
   if (node.op == Op::Slice || node.op == Op::Gather) return 1;
@@ -69,6 +80,12 @@ Array spread(const Node& node, const Tuple& inputs, const Extents& shape) {
   Array mask = filled(DType::Bool, shape, 0);
   if (is_elementwise(node.op)) {
     for (const Array& operand : masks) mask = either(mask, operand);
+    return mask;
+  }
+  // A product of whole numbers with constant zeros is zero, whatever the other factor is.
+  const auto is_zero = [](const Value& x) { return is_constant(x, 0); };
+  if (node.op == Op::MatMul && !is_float(node.type.dtype) &&
+      std::ranges::any_of(node.inputs, is_zero)) {
     return mask;
   }
   if (role_of(node.op) == Role::Library) {
@@ -101,7 +118,7 @@ class Tracer {
   Traced operator()(const Value& x) { return tuple(x)[0]; }
 
  private:
-  /// Empty if the loop's count, the branch's condition or an input of the call is spoiled.
+  /// Empty if the loop's count or an input of the call is spoiled.
   Tuple tuple(const Value& x) {
     if (const auto found = known_.find(x.node()); found != known_.end()) return found->second;
     Tuple results = x.op() == Op::Loop     ? run_loop(Loop::of(*x.node()))
@@ -160,8 +177,15 @@ class Tracer {
 
   Tuple run_branch(const Node& node) {
     const Traced condition = (*this)(node.inputs[0]);
-    if (condition.is_spoiled()) return {};
-    return all(branch_side(node, condition.data.item<bool>() ? 0 : 1));
+    if (!condition.is_spoiled()) return all(branch_side(node, condition.data.item<bool>() ? 0 : 1));
+    // A result that is the same constant on both sides does not need the condition.
+    Tuple results;
+    for (size_t i = 0; i < branch_side(node, 0).size(); ++i) {
+      const Value &first = branch_side(node, 0)[i], &second = branch_side(node, 1)[i];
+      const auto value = constant_scalar(first);
+      results.push_back(value && value == constant_scalar(second) ? (*this)(first) : kShapeless);
+    }
+    return results;
   }
 
   Tuple run_call(const Node& node) {
