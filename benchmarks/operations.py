@@ -393,7 +393,7 @@ CASES = [
     Case("sparse", "csr @ matrix", [sparse, tall], ps.structured_dot, lambda a, x: a @ x),
     Case(
         "sparse",
-        "gradient",
+        "sparse gradient",
         [sparse, tall],
         lambda a, x: pt.grad((ps.structured_dot(a, x) ** 2).sum(), x),
         lambda a, x: 2 * (a.T @ (a @ x)),
@@ -421,3 +421,4 @@ CASES = [
 ]
 
 OPERATIONS = {case.name: case for case in CASES}
+assert len(OPERATIONS) == len(CASES), "two cases share a name"
