@@ -216,10 +216,13 @@ nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data) {
   return nb::steal(created);
 }
 
-nb::object transposed(nb::handle array, std::span<const int64_t> order) {
-  PyArray_Dims axes{reinterpret_cast<npy_intp*>(const_cast<int64_t*>(order.data())),
-                    static_cast<int>(order.size())};
-  return checked(PyArray_Transpose(as_array(array), &axes));
+void transpose_in_place(nb::handle array, std::span<const int64_t> order) {
+  for (npy_intp* values : {PyArray_DIMS(as_array(array)), PyArray_STRIDES(as_array(array))}) {
+    std::array<npy_intp, NPY_MAXDIMS> before;
+    std::copy_n(values, order.size(), before.begin());
+    for (size_t i = 0; i < order.size(); ++i) values[i] = before[order[i]];
+  }
+  PyArray_UpdateFlags(as_array(array), NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS);
 }
 
 nb::object scalar_of(nb::handle array) {

@@ -65,8 +65,8 @@ bool needs_no_filter(nb::handle value, const Boundary& type);
 
 /// An array with unset elements, and where they are.
 nb::object new_array(DType dtype, std::span<const int64_t> shape, void*& data);
-/// A view whose axis i is axis `order[i]` of the array.
-nb::object transposed(nb::handle array, std::span<const int64_t> order);
+/// Makes axis i of a new array what was its axis `order[i]`. Nothing else may have seen the array.
+void transpose_in_place(nb::handle array, std::span<const int64_t> order);
 /// The one element of an array of rank 0.
 nb::object scalar_of(nb::handle array);
 

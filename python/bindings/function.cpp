@@ -150,7 +150,7 @@ class Function::Outputs : public backend::mlx::MlxResults {
       if (!value.is_valid()) value = copy_to_python({&slots_[i].object, DType::Object}, types_[i]);
       if (types_[i].is_scalar) value = scalar_of(value);
       if (i < transpositions.size() && !transpositions[i].empty()) {
-        value = transposed(value, transpositions[i]);
+        transpose_in_place(value, transpositions[i]);
       }
       // Code that wraps the back end, as for complex numbers, asks for plain memory.
       if (types_[i].new_mlx_array && !slots_[i].is_mlx) {

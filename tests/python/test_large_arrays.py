@@ -93,6 +93,7 @@ def test_results_lie_in_memory_as_their_operands_do():
         np.testing.assert_array_equal(swapped, given.T)
         np.testing.assert_allclose(computed, np.exp(given) * given[0], rtol=1e-14)
         assert (swapped.strides, computed.strides) == (given.T.strides, given.strides)
+        assert computed.flags.owndata and computed.flags.c_contiguous == (order == "C")
 
 
 def test_a_large_result_is_reused_only_once_it_is_dropped():

@@ -91,7 +91,8 @@ std::vector<size_t> row_group(const std::vector<const Address*>& addresses, size
 }
 
 bool is_plain_copy(const Kernel& kernel) {
-  constexpr int64_t kShortestRun = 4096;
+  // In bytes. Within the first cache, a vector loop is done before the library has begun.
+  constexpr int64_t kShortestRun = 4096, kSmallestCopy = 32 << 10;
   const Count& run = kernel.extents[kernel.vector_axis];
   return kernel.order.back() == kernel.vector_axis && run.is_constant() &&
          std::ranges::all_of(kernel.sinks, [&](const Sink& sink) {
@@ -99,9 +100,11 @@ bool is_plain_copy(const Kernel& kernel) {
            // A load makes each true byte 1.
            const bool copies = value.kind == Expr::Kind::Load && value.dtype != DType::Bool &&
                                access_of(value.address, kernel) == Access::Forward;
+           const auto element = static_cast<int64_t>(size_of(value.dtype));
            const bool clears = value.kind == Expr::Kind::Constant && value.immediate == 0;
            return sink.combine == ir::Combine::Set && (copies || clears) &&
-                  run.factor >= kShortestRun / static_cast<int64_t>(size_of(value.dtype)) &&
+                  run.factor >= kShortestRun / element &&
+                  kernel.points().value_or(INT64_MAX) >= kSmallestCopy / element &&
                   access_of(sink.address, kernel) == Access::Forward;
          });
 }

@@ -21,7 +21,7 @@ KernelValues::KernelValues(FunctionEmitter& function, const Kernel& kernel, Widt
       vector_width_(width.vector),
       emitted_(kernel.exprs.size()),
       addresses_(load_addresses(kernel)),
-      streams_(streams_of(kernel)) {
+      streams_(streams_of(kernel, function.unit.program)) {
   const auto find_start = [&](BufferId buffer) {
     if (!f_.unit.layout.in_registers[buffer] && !starts_.contains(buffer))
       starts_[buffer] = f_.start_of(buffer);

@@ -18,9 +18,33 @@ constexpr int64_t kFarthest = 2048;
 /// With more, the processor's own prefetching has enough on its way.
 constexpr int64_t kMostStreams = 4;
 
+/// A step of a loop reads one row of a long sequence, and can ask for the next step's meanwhile.
+Streams next_rows(const Kernel& kernel, const Program& program) {
+  constexpr int64_t kShortestRow = 1024, kLongestRow = 1 << 17;
+  Streams streams{std::vector<bool>(kernel.exprs.size())};
+  for (size_t id = 0; id < kernel.exprs.size(); ++id) {
+    const Expr& expr = kernel.exprs[id];
+    if (expr.kind != Expr::Kind::Load || access_of(expr.address, kernel) != Access::Forward)
+      continue;
+    const auto element = static_cast<int64_t>(size_of(expr.dtype));
+    if (program.buffers[expr.address.buffer].size.value_or(0) <
+        static_cast<int64_t>(kSharedCache) / element)
+      continue;
+    for (const auto& [term, factor] : expr.address.offset.terms) {
+      const bool is_row = kernel.exprs[term].axes == 0 && std::abs(factor) == *kernel.points();
+      if (!is_row || std::abs(factor) < kShortestRow / element ||
+          std::abs(factor) > kLongestRow / element)
+        continue;
+      if (streams.distance == 0) streams.distance = factor * element;
+      streams.is_stream[id] = streams.distance == factor * element;
+    }
+  }
+  return streams;
+}
+
 }  // namespace
 
-Streams streams_of(const Kernel& kernel) {
+Streams streams_of(const Kernel& kernel, const Program& program) {
   const Streams none{std::vector<bool>(kernel.exprs.size())};
   const auto points = kernel.points();
   if (!points || kernel.order.empty()) return none;
@@ -48,8 +72,8 @@ Streams streams_of(const Kernel& kernel) {
   }
   // Stores, or several arrays at once, keep the way from the shared cache full by themselves.
   const bool is_far = bytes >= kSharedCache || streams.bypass_cache;
-  if (bytes < kPrivateCache || (stores && !streams.bypass_cache) || (buffers.size() > 1 && !is_far))
-    return none;
+  if (bytes < kPrivateCache) return next_rows(kernel, program);
+  if ((stores && !streams.bypass_cache) || (buffers.size() > 1 && !is_far)) return none;
   const int64_t count = std::ranges::count(streams.is_stream, true);
   if (count > kMostStreams) return none;
   streams.distance = std::min((is_far ? kFromMemory : kFromSharedCache) / count, kFarthest);

@@ -19,6 +19,6 @@ struct Streams {
   bool bypass_cache = false;
 };
 
-Streams streams_of(const loops::Kernel& kernel);
+Streams streams_of(const loops::Kernel& kernel, const loops::Program& program);
 
 }  // namespace tenfold::cpu

@@ -80,10 +80,11 @@ Sum taylor_step(const Parameters& p, Position at, double value, double derivativ
   double previous = value, term = derivative * step;
   Sum sum{value + term, term, std::abs(value)};
   for (int k = 0, small_terms = 0; k < kMostTerms && small_terms < 2; ++k) {
-    const double next =
-        (p.a + k) * (p.b + k) * step * previous / (k + 1) - (k * (at.rest - at.z) + drift) * term;
+    // The divisions wait for no term, so those of several steps overlap.
+    const double back = (p.a + k) * (p.b + k) * step / (k + 1), scale = reach / (k + 2);
+    const double next = back * previous - (k * (at.rest - at.z) + drift) * term;
     previous = term;
-    term = next * reach / (k + 2);
+    term = next * scale;
     small_terms = sum.add(term, k + 2) ? 0 : small_terms + 1;
   }
   return sum;
