@@ -7,6 +7,19 @@ using ir::Node;
 using ir::Op;
 using ir::Value;
 
+namespace {
+
+std::unordered_set<const Node*> nodes_of_a_step(const ir::Loop& loop) {
+  ir::Values results = loop.stacked;
+  for (const ir::Loop::Carry& carry : loop.carries) results.push_back(carry.next);
+  if (loop.stop) results.push_back(loop.stop);
+  const auto order =
+      topological_order(results, [&](const Node& x) { return !x.varies_in(loop.id); });
+  return {order.begin(), order.end()};
+}
+
+}  // namespace
+
 void Scheduler::emit_statement(const Node& node) {
   if (node.op == Op::Call) return emit_call(node);
   if (node.op == Op::Loop) return emit_loop(node);
@@ -86,10 +99,17 @@ void Scheduler::emit_loop(const Node& node) {
   for (const auto& [variable, source] : graph.sequences) {
     context_.sequences[variable.node()] = {source, graph.index};
   }
+  const auto read = nodes_of_a_step(graph);
   std::vector<Delivery> deliveries;
   for (const ir::Loop::Carry& carry : graph.carries) {
     Storage* state = results[deliveries.size()];
     context_.places[carry.variable.node()] = {state};
+    // A carry that only keeps the last value needs no copy of the one before.
+    if (!read.contains(carry.variable.node()) && state->order.empty() &&
+        static_size(state->type.shape) > 1) {
+      deliveries.push_back({carry.next, state});
+      continue;
+    }
     deliveries.push_back({carry.next, context_.new_temporary(state->type), state});
     allocate(*deliveries.back().destination);
   }

@@ -14,7 +14,7 @@ using ir::Op;
 /// LLVM's time follows the number of instructions.
 constexpr int64_t kMaxInstructions = 1500;
 constexpr int64_t kByLaneInstructions = 30;
-constexpr int64_t kShortPass = 12;
+constexpr int64_t kShortPass = 12, kUncachedPoints = 1 << 16;
 
 /// A mask of lanes fits in one integer.
 constexpr int64_t kMaxLanes = 64;
@@ -78,9 +78,12 @@ Width choose_width(const Kernel& kernel, const Program& program, const Machine& 
   // So do short passes that only store, and memory serves them best in order.
   const auto stores = [](const Sink& sink) { return sink.combine == ir::Combine::Set; };
   if (inner_instructions <= kShortPass && std::ranges::all_of(kernel.sinks, stores)) vectors = 1;
-  if (!extent.is_constant()) vectors = std::min<int64_t>(vectors, 2);
-  // Code that runs little is not worth its size, and the last pass may repeat most of its lanes.
   const int64_t points = kernel.points().value_or(INT64_MAX);
+  // A wider pass would jump between its arrays, which costs more outside the cache than it gains.
+  const bool streams_several = inner_instructions <= kShortPass && points >= kUncachedPoints &&
+                               std::ssize(loads) - std::ranges::count(loads, nullptr) > 1;
+  if (!extent.is_constant() || streams_several) vectors = std::min<int64_t>(vectors, 2);
+  // Code that runs little is not worth its size, and the last pass may repeat most of its lanes.
   const auto is_too_wide = [&](int64_t width) {
     const auto covered = [&](int64_t step) { return (extent.factor + step - 1) / step * step; };
     return width > kMaxLanes || points < 16 * width ||
