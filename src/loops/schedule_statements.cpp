@@ -1,5 +1,6 @@
 // Checks and calls, and loops and branches, whose scopes each get a scheduler of their own.
 #include "loops/schedule.h"
+#include "rewrite/hoist.h"
 
 namespace tenfold::loops {
 
@@ -10,8 +11,7 @@ using ir::Value;
 namespace {
 
 std::unordered_set<const Node*> nodes_of_a_step(const ir::Loop& loop) {
-  ir::Values results = loop.stacked;
-  for (const ir::Loop::Carry& carry : loop.carries) results.push_back(carry.next);
+  ir::Values results = rewriting::body_of(loop);
   if (loop.stop) results.push_back(loop.stop);
   const auto order =
       topological_order(results, [&](const Node& x) { return !x.varies_in(loop.id); });

@@ -161,11 +161,8 @@ class Condenser {
     const size_t terms = node.op == Op::Scatter ? 1 : 0;
     std::vector<Estimate> inputs;
     for (const Value& input : node.inputs) {
-      inputs.push_back(raised(input,
-                              is_product                       ? 1
-                              : adds && inputs.size() == terms ? 2
-                                                               : 0,
-                              input));
+      const int degree = adds && inputs.size() == terms ? 2 : 0;
+      inputs.push_back(raised(input, is_product ? 1 : degree, input));
     }
     const auto [x, doubt] = apply(node, node.type, inputs);
     if (!doubt) return x;

@@ -102,21 +102,11 @@ Value with_draws_hoisted(const Node& node) {
   return loop.node();
 }
 
-/// A generator that no step changes need not pass through the loop.
-Value unchanged_generator(const Value& result) {
-  const Loop::Carry carry = Loop::of(*result.input(0).node()).carries.at(result->ints()[0]);
-  return carry.next == carry.variable ? carry.initial : Value();
-}
-
 }  // namespace
 
 Values hoist_draws(const Values& results) {
   return rewrite(results, [](const Value& x, const Node&) -> Value {
-    if (x->certain_failure) return {};
-    if (x.op() == Op::Loop) return with_draws_hoisted(*x.node());
-    const bool is_generator =
-        x.op() == Op::Result && x.dtype() == DType::Object && x.input(0).op() == Op::Loop;
-    return is_generator ? unchanged_generator(x) : Value();
+    return x.op() == Op::Loop && !x->certain_failure ? with_draws_hoisted(*x.node()) : Value();
   });
 }
 

@@ -22,8 +22,11 @@ bool is_long(const Extent& extent) {
 class Finder {
  public:
   Polynomials find(const Values& results) {
+    const std::vector<const Node*> order = topological_order(results);
+    const auto has_rows = [](const Node* x) { return is_data(*x) && rows_of(Value(x)) > 0; };
+    if (std::ranges::none_of(order, has_rows)) return {};
     needs_ = last_bit_needs(results);
-    for (const Node* node : topological_order(results)) classify(Value(node));
+    for (const Node* node : order) classify(Value(node));
     for (const Value& result : results) refuse(result);
     for (const int64_t rows : refused_) found_.rows.erase(rows);
     return std::move(found_);

@@ -240,7 +240,6 @@ Value* KernelValues::load(ExprId id) {
     case Access::Forward: {
       Value* first = base_of(address);
       prefetch(id, first, width_);
-
       return f_.load(first, dtype, width_);
     }
     case Access::Backward: {
@@ -306,7 +305,6 @@ void KernelValues::load_rows(const std::vector<size_t>& group) {
   Registers rows;
   for (int lane = 0; lane < width_; ++lane) {
     Value* row = pointer_in_lane(base, first, lane);
-
     rows.push_back(f_.load(row, dtype_of(first), static_cast<int>(group.size())));
   }
   const Registers columns = columns_of(b_, rows);
